@@ -43,7 +43,7 @@ linters:
         engine:
           files: ["**/internal/engine/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, golang.org/x/, github.com/ballast/ballast/api]
+          allow: [$gostd, golang.org/x/, github.com/ballast/ballast/api, github.com/ballast/ballast/internal/lists]
         providers:
           files: ["**/internal/provider/**"]
           list-mode: lax

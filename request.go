@@ -35,6 +35,9 @@ type Request struct {
 	Invalid map[Ref]error
 	// Prune also deletes the manager's other load balancers in the cluster.
 	Prune bool
+	// Adopt takes over what an upstream controller or another manager has for the
+	// declarations, and takes back what was released. Without it, that is an error.
+	Adopt bool
 
 	offline bool
 }
@@ -75,7 +78,7 @@ func check(cloud *v1.Cloud, request Request) (*declarations, error) {
 		if d.checked[c.Owner] != nil {
 			return nil, fmt.Errorf("%s is declared twice", c.Owner)
 		}
-		d.checked[c.Owner], c.Offline = c, request.offline
+		d.checked[c.Owner], c.Offline, c.Adopt = c, request.offline, c.Adopt || request.Adopt
 		if driver != nil {
 			driver.prepare(c)
 		} else {
@@ -115,7 +118,10 @@ func convert(cloud *v1.Cloud, request Request) []*spec.Checked {
 	}
 	for i := range request.Services {
 		if svc := &request.Services[i]; service.Wanted(svc) {
-			all = append(all, cluster.Convert(svc, live[refOf(svc)]))
+			c := cluster.Convert(svc, live[refOf(svc)])
+			// A Service that Kubernetes does not have yet has no load balancer from upstream either.
+			c.Origin.Known = c.Origin.Known || len(live) > 0 && live[refOf(svc)] == nil
+			all = append(all, c)
 		}
 	}
 	return all

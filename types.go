@@ -30,6 +30,10 @@ type (
 	Status = engine.Status
 	// Backend is one member of a load balancer.
 	Backend = engine.Backend
+	// Audit is how a cloud differs from a complete set of declarations.
+	Audit = engine.Audit
+	// Finding is one observation of an Audit. Its Kind is "drift", "leftover", "open" or "upstream".
+	Finding = engine.Finding
 	// FieldError is a problem with one field of a declaration.
 	FieldError = engine.FieldError
 )

@@ -12,6 +12,8 @@ imagePullSecrets: []
 
 # Also serve Services with no loadBalancerClass. Turn off any other controller of those first.
 defaultClass: false
+# Take over what an upstream controller or another manager has. Stop that controller first.
+adopt: false
 # Report plans in logs and events, and write nothing else.
 dryRun: false
 # Delete load balancers whose Service or LoadBalancer no longer exists.

@@ -91,8 +91,9 @@ func (a *app) rootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		a.validateCommand(), a.planCommand(), a.applyCommand(), a.destroyCommand(), a.releaseCommand(),
-		a.statusCommand(), a.exportCommand(), a.controllerCommand(), a.sandboxCommand(), a.versionCommand(),
+		a.statusCommand(), a.auditCommand(), a.exportCommand(), a.controllerCommand(), a.sandboxCommand(), a.versionCommand(),
 	)
+	addCompletions(root)
 	return root
 }
 

@@ -16,9 +16,9 @@ import (
 
 // inputFlags say what is declared.
 type inputFlags struct {
-	files []string
-	live  string
-	prune bool
+	files        []string
+	live         string
+	prune, adopt bool
 }
 
 func (f *inputFlags) addFiles(command *cobra.Command) {
@@ -26,13 +26,14 @@ func (f *inputFlags) addFiles(command *cobra.Command) {
 }
 
 func (f *inputFlags) addLive(command *cobra.Command) {
-	command.Flags().StringVar(&f.live, "live", "", "`file` from \"kubectl get svc,nodes -A -o yaml\", for node ports and Nodes")
+	command.Flags().StringVar(&f.live, "live", "", "`file` from \"kubectl get svc,nodes -A -o yaml\", for node ports, UIDs and Nodes")
 }
 
 func (f *inputFlags) add(command *cobra.Command) {
 	f.addFiles(command)
 	f.addLive(command)
 	command.Flags().BoolVar(&f.prune, "prune", false, "also delete this manager's load balancers that are not in the input")
+	command.Flags().BoolVar(&f.adopt, "adopt", false, "take over what an upstream controller or another manager has for the input")
 }
 
 // declared is the input, and the request that it makes.
@@ -56,7 +57,7 @@ func (a *app) read(f *inputFlags) (*declared, error) {
 		a.log.line(plain("Skipped %s that Ballast does not act on.", count(input.Skipped, "object")).faint())
 	}
 	d := &declared{Input: input, request: ballast.Request{
-		LoadBalancers: input.LoadBalancers, Services: input.Services, Nodes: input.Nodes, Invalid: input.Invalid, Prune: f.prune,
+		LoadBalancers: input.LoadBalancers, Services: input.Services, Nodes: input.Nodes, Invalid: input.Invalid, Prune: f.prune, Adopt: f.adopt,
 	}}
 	if len(input.Sources) == 0 {
 		a.log.warning("the input declares no load balancer")
@@ -73,7 +74,7 @@ func (a *app) readLive(f *inputFlags, d *declared) error {
 		stdin = nil
 	}
 	live, err := manifest.Load([]string{f.live}, stdin)
-	if d.request.LiveServices = live.Services; len(d.request.Nodes) == 0 {
+	if d.request.LiveServices = slices.Concat(live.Services, live.OthersServices); len(d.request.Nodes) == 0 {
 		d.request.Nodes = live.Nodes
 	}
 	return err

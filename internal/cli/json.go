@@ -1,44 +1,9 @@
 package cli
 
 import (
-	"errors"
-	"slices"
-	"strings"
-
-	"github.com/spf13/cobra"
-
 	"github.com/ballast/ballast"
 	"github.com/ballast/ballast/internal/lists"
 )
-
-// format is the value of -o.
-type format string
-
-const (
-	textFormat format = "text"
-	jsonFormat format = "json"
-)
-
-func (f *format) String() string { return string(*f) }
-func (f *format) Type() string   { return "format" }
-
-func (f *format) Set(value string) error {
-	if format(value) != textFormat && format(value) != jsonFormat {
-		return errors.New("use text or json")
-	}
-	*f = format(value)
-	return nil
-}
-
-func (a *app) addFormatFlag(command *cobra.Command) {
-	command.Flags().VarP(&a.format, "output", "o", "output format: text or json")
-}
-
-func asksForJSON(args []string) bool {
-	line := " " + strings.Join(args, " ") + " "
-	return slices.ContainsFunc([]string{"-o json", "-o=json", "-ojson", "--output json", "--output=json"},
-		func(flag string) bool { return strings.Contains(line, " "+flag+" ") })
-}
 
 // report is the one object that -o json prints. Scripts rely on these types'
 // field names, and on lists never being null.
@@ -72,12 +37,13 @@ type identityJSON struct {
 
 type outcomeJSON struct {
 	identityJSON
-	Address   string         `json:"address"`
-	Action    string         `json:"action"`
-	Impact    string         `json:"impact"`
-	Resources []resourceJSON `json:"resources"`
-	Warnings  []string       `json:"warnings"`
-	Error     string         `json:"error"`
+	Address     string         `json:"address"`
+	Action      string         `json:"action"`
+	Impact      string         `json:"impact"`
+	AdoptedFrom string         `json:"adoptedFrom,omitempty"`
+	Resources   []resourceJSON `json:"resources"`
+	Warnings    []string       `json:"warnings"`
+	Error       string         `json:"error"`
 }
 
 type resourceJSON struct {
@@ -120,6 +86,7 @@ type statusJSON struct {
 	Protect   bool           `json:"protect"`
 	Resources []resourceJSON `json:"resources"`
 	Backends  []backendJSON  `json:"backends"`
+	Problems  []string       `json:"problems"`
 	Error     string         `json:"error"`
 }
 
@@ -140,7 +107,7 @@ func reportPlan(plan *ballast.Plan) *planReport {
 
 func reportOutcome(lb ballast.Outcome) outcomeJSON {
 	return outcomeJSON{
-		identityJSON: reportIdentity(lb.Owner), Address: lb.Address, Action: string(lb.Action), Impact: lb.Impact.String(),
+		identityJSON: reportIdentity(lb.Owner), Address: lb.Address, Action: string(lb.Action), Impact: lb.Impact.String(), AdoptedFrom: lb.AdoptedFrom,
 		Resources: lists.Map(lb.Resources, reportResource), Warnings: nonNil(lb.Warnings), Error: message(lb.Err),
 	}
 }
@@ -149,7 +116,7 @@ func reportStep(step ballast.Step) stepJSON {
 	return stepJSON{
 		ID: step.ID, After: nonNil(step.After), Action: string(step.Action), Kind: step.Kind, Name: step.Name,
 		LoadBalancers: lists.Map(step.Owners, reportIdentity), Reason: step.Reason, Impact: step.Impact.String(),
-		Changes: lists.Map(step.Changes, func(c ballast.Change) changeJSON { return changeJSON(c) }),
+		Changes: lists.Map(step.Changes, reportChange),
 		Result:  string(step.Result), Error: message(step.Err),
 	}
 }
@@ -160,12 +127,13 @@ func reportStatuses(target ballast.Target, statuses []ballast.Status) *statusRep
 			identityJSON: reportIdentity(s.Owner), Address: s.Address, Ports: nonNil(s.Ports),
 			Manager: string(s.Record.Manager), Protect: s.Record.Protect, Resources: lists.Map(s.Resources, reportResource),
 			Backends: lists.Map(s.Backends, func(b ballast.Backend) backendJSON { return backendJSON{b.Name, string(b.Health)} }),
-			Error:    message(s.Err),
+			Problems: nonNil(s.Problems), Error: message(s.Err),
 		}
 	})}
 }
 
 func reportIdentity(ref ballast.Ref) identityJSON    { return identityJSON(ref) }
+func reportChange(c ballast.Change) changeJSON       { return changeJSON(c) }
 func reportResource(r ballast.Resource) resourceJSON { return resourceJSON(r) }
 
 func nonNil[T any](items []T) []T { return append([]T{}, items...) }

@@ -28,7 +28,7 @@ func (a *app) planCommand() *cobra.Command {
 	input.add(command)
 	target.add(command)
 	target.addManager(command)
-	a.addFormatFlag(command)
+	a.addFormatFlag(command, mermaidFormat)
 	command.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if there are steps")
 	return command
 }
@@ -55,8 +55,11 @@ func (a *app) plan(ctx context.Context, input *inputFlags, target *targetFlags, 
 // preview shows a plan as the result of the command.
 func (a *app) preview(s *session, plan *ballast.Plan, detailedExitCode bool) error {
 	a.report = reportPlan(plan)
-	if a.format == textFormat {
+	switch a.format {
+	case textFormat:
 		showPlan(a.out, s, plan)
+	case mermaidFormat:
+		drawPlan(a.out, s, plan)
 	}
 	a.showWarnings(plan, nil)
 	if a.showErrors(plan) > 0 {

@@ -17,11 +17,9 @@ func showTarget(out *screen, s *session) {
 	out.line()
 }
 
-// showPlan groups the steps by load balancer, and puts shared ones last.
-func showPlan(out *screen, s *session, plan *ballast.Plan) {
-	showTarget(out, s)
-	own := map[ballast.Ref][]ballast.Step{}
-	var shared []ballast.Step
+// groupSteps sorts the steps into each load balancer's own, and the shared ones.
+func groupSteps(plan *ballast.Plan) (own map[ballast.Ref][]ballast.Step, shared []ballast.Step) {
+	own = map[ballast.Ref][]ballast.Step{}
 	for _, step := range plan.Steps {
 		if step.Shared {
 			shared = append(shared, step)
@@ -29,6 +27,12 @@ func showPlan(out *screen, s *session, plan *ballast.Plan) {
 			own[step.Owners[0]] = append(own[step.Owners[0]], step)
 		}
 	}
+	return own, shared
+}
+
+func showPlan(out *screen, s *session, plan *ballast.Plan) {
+	showTarget(out, s)
+	own, shared := groupSteps(plan)
 	for _, lb := range plan.LoadBalancers {
 		// One that changes only through shared resources is named with those.
 		if len(own[lb.Owner]) > 0 || lb.Impact != ballast.NoImpact {
@@ -116,6 +120,8 @@ func pastTense(lb ballast.Outcome) string {
 	switch {
 	case lb.Released:
 		return "released"
+	case lb.AdoptedFrom != "":
+		return "adopted from " + lb.AdoptedFrom
 	case lb.Action == ballast.NoAction:
 		return "unchanged"
 	}

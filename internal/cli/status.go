@@ -79,6 +79,13 @@ func showStatuses(out *screen, s *session, statuses []ballast.Status) {
 		})
 	}
 	out.table(rows)
+	for _, status := range lists.Filter(statuses, func(status ballast.Status) bool { return len(status.Problems) > 0 }) {
+		out.line()
+		out.line(plain("%s", status.Owner).bold())
+		for _, problem := range status.Problems {
+			out.line(plain("  %s", problem).yellow())
+		}
+	}
 }
 
 // describeBackends names the backends that are not healthy or, if all are, those.

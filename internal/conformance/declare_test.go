@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ballast/ballast"
 	v1 "github.com/ballast/ballast/api/v1"
@@ -37,6 +38,8 @@ type lb struct {
 	checkPort int32
 	noCheck   bool
 	protect   bool
+	// adopt also gives a Service the UID that upstream knows it by.
+	adopt     bool
 	lifecycle v1.Lifecycle
 	// policy makes it a Service.
 	policy   corev1.ServiceExternalTrafficPolicy
@@ -92,6 +95,9 @@ func (l lb) loadBalancer() v1.LoadBalancer {
 		GCE: l.gce, Azure: l.azure, Alibaba: l.alibaba,
 		Backends: v1.Backends{Instances: l.members(), Pool: l.pool},
 	}}
+	if l.adopt {
+		object.Annotations = map[string]string{"ballast.dev/adopt": "true"}
+	}
 	if l.internal {
 		object.Spec.Exposure = v1.Internal
 	}
@@ -113,6 +119,12 @@ func (l lb) service() corev1.Service {
 		svc.Spec.Ports = append(svc.Spec.Ports, corev1.ServicePort{Port: port.Port, Protocol: corev1.Protocol(port.Protocol), NodePort: 30000 + port.Port%1000})
 	}
 	svc.Annotations = map[string]string{"ballast.dev/protect": strconv.FormatBool(l.protect), "ballast.dev/lifecycle": string(l.lifecycle)}
+	if l.adopt {
+		svc.UID, svc.Annotations["ballast.dev/adopt"] = types.UID(uidOf(l.name)), "true"
+	}
+	if l.internal {
+		svc.Annotations["ballast.dev/exposure"] = "Internal"
+	}
 	if l.policy == local {
 		svc.Spec.HealthCheckNodePort = cmp.Or(l.checkPort, 31000)
 	}
@@ -138,6 +150,13 @@ func request(lbs ...lb) ballast.Request {
 		for _, name := range l.members() {
 			r.Nodes = append(r.Nodes, corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}})
 		}
+	}
+	return r
+}
+
+func withUIDs(r ballast.Request) ballast.Request {
+	for i, svc := range r.Services {
+		r.Services[i].UID = types.UID(uidOf(svc.Name))
 	}
 	return r
 }

@@ -170,7 +170,7 @@ func (h *harness) checkConverged(lbs ...lb) {
 	}
 }
 
-func (h *harness) checkServes(l lb, address string) {
+func (h *harness) checkRoutes(l lb, address string) {
 	h.Helper()
 	for _, c := range connections([]lb{l}) {
 		var want []string
@@ -188,6 +188,11 @@ func (h *harness) checkServes(l lb, address string) {
 			h.Fatalf("%s has affinity %t, want %t", l.name, route.Sticky, l.sticky)
 		}
 	}
+}
+
+func (h *harness) checkServes(l lb, address string) {
+	h.Helper()
+	h.checkRoutes(l, address)
 	// With every port stopped, a cloud need not probe anything.
 	if !slices.ContainsFunc(l.parsedPorts(), func(port v1.Port) bool { return !port.Stopped }) {
 		return

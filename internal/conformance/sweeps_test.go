@@ -76,6 +76,14 @@ func (h *harness) killApplyAfter(writes int, lbs []lb) bool {
 	})
 }
 
+func (h *harness) killDestroyAfter(writes int) bool {
+	return h.killAfter(writes, func(ctx context.Context, client *ballast.Client) {
+		plan, err := client.PlanDestroy(ctx, ballast.Selection{All: true})
+		h.must(err)
+		client.Apply(ctx, plan, ballast.ApplyOptions{})
+	})
+}
+
 // In these sweeps the next run starts at once, while the dead run's operations are still going.
 
 func TestKilledThenRepeated(t *testing.T) {
@@ -165,11 +173,7 @@ func TestDestroyKilled(t *testing.T) {
 						h.plant()
 						h.apply(lbs...)
 						w := h.watch(lbs, nil)
-						killed = h.killAfter(n, func(ctx context.Context, client *ballast.Client) {
-							plan, err := client.PlanDestroy(ctx, ballast.Selection{All: true})
-							h.must(err)
-							client.Apply(ctx, plan, ballast.ApplyOptions{})
-						})
+						killed = h.killDestroyAfter(n)
 						recovery(h)
 						w.checkNeverMoreOpen(h.addresses())
 					})

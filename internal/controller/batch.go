@@ -139,7 +139,7 @@ func (t *tracker) takeQueued() (urgent, routine []*record) {
 }
 
 func (t *tracker) sync(ctx context.Context, records []*record, routine bool) error {
-	batch := ballast.Batch{Declared: ballast.Request{Nodes: t.nodes.all}}
+	batch := ballast.Batch{Declared: ballast.Request{Nodes: t.nodes.all, Adopt: t.config.Adopt}}
 	attempts := make(map[ballast.Ref]*attempt, len(records))
 	for _, r := range records {
 		r.stopTimer()

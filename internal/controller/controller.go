@@ -47,6 +47,8 @@ type Config struct {
 
 	// DefaultClass also serves the Services that have no class.
 	DefaultClass bool
+	// Adopt acts as the annotation ballast.dev/adopt on every object.
+	Adopt bool
 	// DeleteOrphans deletes load balancers whose objects no longer exist.
 	DeleteOrphans bool
 	// DryRun writes nothing but events.
@@ -132,6 +134,6 @@ func openCloud(ctx context.Context, config Config, reader client.Reader, metrics
 	}
 	target := cloud.Target()
 	config.Log.Info("Starting", "cloud", target.Cloud, "scope", target.Scope, "cluster", target.Cluster,
-		"manager", options.Manager, "defaultClass", config.DefaultClass, "dryRun", config.DryRun)
+		"manager", options.Manager, "defaultClass", config.DefaultClass, "adopt", config.Adopt, "dryRun", config.DryRun)
 	return cloud, nil
 }

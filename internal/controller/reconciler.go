@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -56,7 +57,7 @@ func (r *reconciler) reconcile(ctx context.Context, d declaration) error {
 		return nil
 	case !d.leaving() && !controllerutil.ContainsFinalizer(d.object, finalizer):
 		// The cloud hears of the object once the cache shows the finalizer.
-		return r.patchFinalizers(ctx, d.object, controllerutil.AddFinalizer)
+		return r.patchFinalizers(ctx, d.object, func(edited client.Object) { controllerutil.AddFinalizer(edited, finalizer) })
 	}
 	if v, decided := r.tracker.declare(d); decided {
 		return r.publish(ctx, d, v)
@@ -66,7 +67,7 @@ func (r *reconciler) reconcile(ctx context.Context, d declaration) error {
 
 func (r *reconciler) serves(d declaration) bool {
 	if !d.withdrawn() {
-		return r.config.DefaultClass || !d.classless()
+		return r.config.DefaultClass || !d.classless() || r.config.invitedTo(d)
 	}
 	// "kubectl replace" can drop the finalizer in the very edit that changes the type.
 	return controllerutil.ContainsFinalizer(d.object, finalizer) || !d.deleting() && r.tracker.follows(d)
@@ -80,21 +81,23 @@ func (r *reconciler) publish(ctx context.Context, d declaration, v verdict) erro
 			return err
 		}
 	}
-	if !v.gone {
-		return nil
-	}
-	if err := r.patchFinalizers(ctx, object, controllerutil.RemoveFinalizer); err != nil {
-		return err
-	}
-	if d.withdrawn() {
+	err := r.patchFinalizers(ctx, object, func(edited client.Object) {
+		if v.recorded && r.config.adopts(d) {
+			removeUpstreamFinalizers(edited)
+		}
+		if v.gone {
+			controllerutil.RemoveFinalizer(edited, finalizer)
+		}
+	})
+	if err == nil && v.gone && d.withdrawn() {
 		r.tracker.forget(d.ref)
 	}
-	return nil
+	return err
 }
 
-func (r *reconciler) patchFinalizers(ctx context.Context, object client.Object, edit func(client.Object, string) bool) error {
+func (r *reconciler) patchFinalizers(ctx context.Context, object client.Object, edit func(client.Object)) error {
 	edited := object.DeepCopyObject().(client.Object)
-	if !edit(edited, finalizer) {
+	if edit(edited); slices.Equal(edited.GetFinalizers(), object.GetFinalizers()) {
 		return nil
 	}
 	return r.client.Patch(ctx, edited, patchFrom(object))

@@ -34,6 +34,8 @@ type verdict struct {
 	status *corev1.LoadBalancerStatus
 	// gone lets the finalizer go.
 	gone bool
+	// recorded says that the cloud has shown the load balancer to be this manager's.
+	recorded bool
 }
 
 // judge derives the Ready condition from an outcome.
@@ -51,6 +53,7 @@ func judge(d declaration, report ballast.Report) verdict {
 	default:
 		v = verdict{ready: metav1.ConditionTrue, reason: readySynced, message: "The load balancer at " + report.Address + " is as declared", status: &report.Status}
 	}
+	v.recorded = report.Remains || report.Action == ballast.Delete
 	if len(report.Warnings) > 0 {
 		v.message += ". Warnings: " + strings.Join(report.Warnings, "; ")
 	}

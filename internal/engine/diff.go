@@ -108,6 +108,9 @@ func (d *draft) dropUnwanted(e *entry) {
 		if d.wanted[r.Key] != nil {
 			continue
 		}
+		if e.takenFrom != "" {
+			d.rewriteRecord(e, r, e.Record, "")
+		}
 		n := d.addDeletion(r, e)
 		if len(r.Claims) > 0 && e.design.Successor != nil {
 			n.Edit.Gate = e.design.Successor

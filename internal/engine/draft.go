@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -29,6 +30,10 @@ type entry struct {
 	vet func(*draft, *entry) error
 	// denied lists the firewalls that an earlier round had no permission to write.
 	denied []Key
+	// takenFrom is the manager that the load balancer is adopted from, if it is.
+	// narrows is set if that one lets in clients whom the source ranges keep out.
+	takenFrom Manager
+	narrows   bool
 
 	design Design
 	nodes  []*node
@@ -50,6 +55,8 @@ type node struct {
 	after   []*node
 	// afterOneOf is satisfied by the first of its steps to succeed.
 	afterOneOf []*node
+	// leads is set on a step that records an adoption.
+	leads bool
 }
 
 func (n *node) late() bool { return n.Action == Delete || n.Edit.Late || len(n.Edit.Removes) > 0 }
@@ -107,7 +114,7 @@ func (d *draft) vet() bool {
 		for _, n := range e.nodes {
 			e.impact = max(e.impact, n.Impact, e.design.Impact)
 		}
-		if err := checkProtection(d.live.holdings[e.Owner], e); err != nil || e.vet == nil {
+		if err := cmp.Or(d.vetAdoption(e), checkProtection(d.live.holdings[e.Owner], e)); err != nil || e.vet == nil {
 			return err
 		}
 		return e.vet(d, e)
@@ -163,7 +170,7 @@ func (d *draft) summary(e *entry) LoadBalancer {
 	if len(e.nodes) == 0 {
 		return lb
 	}
-	lb.Impact = e.impact
+	lb.Impact, lb.AdoptedFrom = e.impact, string(e.takenFrom)
 	switch {
 	case e.Deletes():
 		lb.Action = Delete

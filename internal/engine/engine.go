@@ -118,20 +118,12 @@ func (eng *Engine) preview(ctx context.Context, request Request) (*draft, error)
 		intents = append(intents, more...)
 	}
 	slices.SortStableFunc(intents, func(a, b Intent) int { return a.Owner.Compare(b.Owner) })
+	live = live.withLegacies(ctx, intents)
 	var entries []*entry
 	for _, intent := range append(intents, Intent{}) {
-		entries = append(entries, &entry{Intent: eng.withRecord(intent, live)})
+		entries = append(entries, eng.newEntry(intent, live))
 	}
 	return newDraft(live, eng.scheduler.firewalls, entries), nil
-}
-
-// withRecord fills in the record to store. A load balancer keeps the manager it has.
-func (eng *Engine) withRecord(intent Intent, live *inventory) Intent {
-	intent.Record = Record{Manager: eng.manager, Protect: intent.Spec != nil && intent.Spec.Protect}
-	if holding, exists := live.holdings[intent.Owner]; exists {
-		intent.Record.Manager = holding.Record.Manager
-	}
-	return intent
 }
 
 // allUnfinished lists the operations to wait for before the draft can be trusted.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/lists"
 )
 
 // Terraform is the manager of what is built from an export.
@@ -41,10 +42,9 @@ func (eng *Engine) Export(ctx context.Context, intents []Intent, live bool) (*Ex
 		if err != nil {
 			return nil, err
 		}
-		entries := make([]*entry, len(intents))
-		for i, intent := range intents {
-			entries[i] = &entry{Intent: eng.forExport(intent, observed, live)}
-		}
+		intents := lists.Map(intents, func(intent Intent) Intent { intent.Adopt = false; return intent })
+		observed = observed.withLegacies(ctx, intents)
+		entries := lists.Map(intents, func(intent Intent) *entry { return &entry{Intent: eng.forExport(intent, observed, live)} })
 		return newDraft(observed, eng.scheduler.firewalls, entries), nil
 	})
 	if err != nil {
@@ -62,7 +62,7 @@ func (eng *Engine) Export(ctx context.Context, intents []Intent, live bool) (*Ex
 
 // forExport sets aside the lifecycles that only compare, which suit what Terraform manages.
 func (eng *Engine) forExport(intent Intent, observed *inventory, live bool) Intent {
-	switch intent = eng.withRecord(intent, observed); {
+	switch intent = eng.newEntry(intent, observed).Intent; {
 	case live, intent.Err != nil:
 	case intent.Release:
 		intent.Err = errors.New("it is marked for release; export it with --import, or take the annotation away")
@@ -86,6 +86,9 @@ func (x *Export) describe(d *draft, e *entry, declared Intent) *Exported {
 	}
 	if operations := d.unfinished(e); len(operations) > 0 && lb.Err == nil {
 		lb.Err = fmt.Errorf("operation %s on %s is still running; export again once it has ended", operations[0].ID, operations[0].Key)
+	}
+	if x.inventory.holdings[lb.Owner].Adopted && lb.Err == nil {
+		lb.Err = errors.New("it has parts that it adopted from an upstream controller, which the export does not describe")
 	}
 	if lb.Err == nil {
 		lb.leaveOutFirewalls(d)

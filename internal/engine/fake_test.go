@@ -126,6 +126,14 @@ func (s fakeSnapshot) Holdings() (all []engine.Holding) {
 
 func (fakeSnapshot) Unfinished(engine.Owner) []engine.Operation { return nil }
 
+func (fakeSnapshot) Inspect(engine.Owner) engine.Inspection { return engine.Inspection{} }
+
+func (fakeSnapshot) Legacies() []engine.Legacy { return nil }
+
+func (s fakeSnapshot) Adopting(context.Context, map[engine.Owner]engine.Legacy) engine.Snapshot {
+	return s
+}
+
 func (fakeSnapshot) Health(context.Context, engine.Owner) ([]engine.Backend, error) { return nil, nil }
 
 func (s fakeSnapshot) Describe(intents []engine.Intent) []engine.Design {

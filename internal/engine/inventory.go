@@ -17,11 +17,15 @@ type inventory struct {
 	neededBy map[Key][]*Resource
 	shared   []*Resource
 	holdings map[Owner]Holding
+
+	firewalls v1.Lifecycle
+	// searches is set in a view for some intents, and says what upstream has built for them.
+	searches map[Owner]search
 }
 
 func newInventory(snapshot Snapshot, firewalls v1.Lifecycle) *inventory {
 	inv := &inventory{
-		Snapshot: snapshot,
+		Snapshot: snapshot, firewalls: firewalls,
 		byKey:    map[Key]*Resource{},
 		byOwner:  map[Owner][]*Resource{},
 		byScope:  map[string][]*Resource{},
@@ -44,6 +48,10 @@ func newInventory(snapshot Snapshot, firewalls v1.Lifecycle) *inventory {
 
 // Holdings implements Snapshot.
 func (inv *inventory) Holdings() []Holding { return slices.Collect(maps.Values(inv.holdings)) }
+
+func (inv *inventory) owners() []Owner {
+	return slices.SortedFunc(maps.Keys(inv.holdings), Owner.Compare)
+}
 
 func (inv *inventory) index(r *Resource) {
 	inv.byKey[r.Key] = r

@@ -92,7 +92,7 @@ func (j *job) converge() error {
 		if err := r.entry.failure(); err != nil {
 			return j.stop(err)
 		}
-		j.adopt(r)
+		j.takeIn(r)
 		if len(r.tasks) == 0 {
 			return errors.Join(j.stuck, r.entry.complaint)
 		}
@@ -124,7 +124,8 @@ func (j *job) prepare(live *inventory) (*entry, worker) {
 		}
 		return nil
 	}
-	e := &entry{Intent: eng.withRecord(j.intent, live), limit: approved, vet: vet, denied: slices.Clone(j.denied)}
+	e := eng.newEntry(j.intent, live)
+	e.limit, e.vet, e.denied = approved, vet, slices.Clone(j.denied)
 	if approved == nil && !e.Owner.IsZero() && e.Spec == nil {
 		eng.prepareDeparture(e, live)
 	}
@@ -151,15 +152,15 @@ func (j *job) awaitPeers(r round) bool {
 	return Sleep(j.wanted, pause(j.waits)) == nil
 }
 
-// adopt takes in what a round has planned.
-func (j *job) adopt(r round) {
+// takeIn notes what a round has planned.
+func (j *job) takeIn(r round) {
 	summary := r.draft.summary(r.entry)
 	first := j.limit == nil
 	if first {
 		j.limit, j.outcome.Impact = r.draft.limitOf(r.entry), summary.Impact
 	}
 	if j.outcome.Action == NoAction {
-		j.outcome.Action = summary.Action
+		j.outcome.Action, j.outcome.AdoptedFrom = summary.Action, summary.AdoptedFrom
 	}
 	j.outcome.Resources, j.outcome.Released, j.outcome.Remains = summary.Resources, summary.Released, j.engine.remains(r.draft, r.entry)
 	if !j.intent.Deletes() {

@@ -1,11 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/ballast/ballast/internal/lists"
 )
 
 // Manager is the only party that may write a load balancer's resources.
@@ -28,19 +31,12 @@ func (eng *Engine) Managed(ctx context.Context) ([]Owner, error) {
 	if err != nil {
 		return nil, err
 	}
-	var owners []Owner
-	for owner, holding := range live.holdings {
-		if eng.manager.Covers(holding.Record.Manager) {
-			owners = append(owners, owner)
-		}
-	}
-	slices.SortFunc(owners, Owner.Compare)
-	return owners, nil
+	return lists.Filter(live.owners(), func(owner Owner) bool { return eng.manager.Covers(live.holdings[owner].Record.Manager) }), nil
 }
 
 func (eng *Engine) remains(d *draft, e *entry) bool {
 	_, exists := d.live.holdings[e.Owner]
-	return eng.manager.Covers(e.Record.Manager) && (exists || len(d.live.Unfinished(e.Owner)) > 0)
+	return eng.manager.Covers(cmp.Or(e.takenFrom, e.Record.Manager)) && (exists || len(d.live.Unfinished(e.Owner)) > 0)
 }
 
 func (eng *Engine) checkManager(d *draft, e *entry) error {
@@ -50,11 +46,11 @@ func (eng *Engine) checkManager(d *draft, e *entry) error {
 	case eng.manager.Covers(manager):
 		return eng.checkSoleController(d, e)
 	case manager == NoManager:
-		return errors.New(`it was released, so its manager is "none" and nobody may change it`)
+		return errors.New(`it was released, so its manager is "none" and nobody may change it; to take it back, ` + howToAdopt)
 	case manager.isController() && eng.manager.isController():
 		return eng.clashWith(manager)
 	}
-	return fmt.Errorf("it is managed by %q, and only its manager may change it; this run is %q", e.Record.Manager, eng.manager)
+	return fmt.Errorf("it is managed by %q, and only its manager may change it; this run is %q; to take it over, %s", e.Record.Manager, eng.manager, howToAdopt)
 }
 
 // checkSoleController keeps two Kubernetes clusters with one cluster name from
@@ -63,7 +59,7 @@ func (eng *Engine) checkManager(d *draft, e *entry) error {
 func (eng *Engine) checkSoleController(d *draft, e *entry) error {
 	_, exists := d.live.holdings[e.Owner]
 	intrudes := func(n *node) bool { return n.Shared || !exists }
-	if !eng.manager.isController() || exists && e.Spec == nil || !slices.ContainsFunc(e.nodes, intrudes) {
+	if !eng.manager.isController() || exists && (e.Spec == nil || e.Adopt) || !slices.ContainsFunc(e.nodes, intrudes) {
 		return nil
 	}
 	if other := eng.otherController(d.live); other != "" {
@@ -84,5 +80,6 @@ func (eng *Engine) otherController(live *inventory) Manager {
 
 func (eng *Engine) clashWith(other Manager) error {
 	return fmt.Errorf("the cluster name %q is in use by the controller of another Kubernetes cluster, whose load balancers are managed by %q; "+
-		"this one is %q, so give it a Cloud with a cluster name of its own", eng.target.Cluster, other, eng.manager)
+		"this one is %q, so give it a Cloud with a cluster name of its own or, if the other is gone for good, %s",
+		eng.target.Cluster, other, eng.manager, howToAdopt)
 }

@@ -14,9 +14,14 @@ import (
 //  4. Make before break: a late step waits for all early steps of its load
 //     balancer, except those that rule 3 has put behind it.
 func (d *draft) order() bool {
+	for _, e := range d.entries {
+		d.recordsFirst(e)
+	}
 	users := d.users()
-	for key := range d.chains {
-		d.orderResource(key, users)
+	for key, chain := range d.chains {
+		if len(chain) > 0 {
+			d.orderResource(key, users)
+		}
 	}
 	for _, e := range d.entries {
 		makeBeforeBreak(e.nodes)

@@ -60,6 +60,9 @@ type Intent struct {
 	Spec *Spec
 	// Release gives the load balancer up. Providers never see such an intent.
 	Release bool
+	// Adopt takes the load balancer over from an upstream controller or another manager.
+	Adopt  bool
+	Origin Origin
 	// Lifecycle says what is done about differences, a deletion included.
 	Lifecycle v1.Lifecycle
 	// Pruned marks a deletion that was implied, and not asked for by name.

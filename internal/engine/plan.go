@@ -36,6 +36,8 @@ type LoadBalancer struct {
 	Address string
 	Action  Action
 	Impact  Impact
+	// AdoptedFrom names the controller or manager that it is taken over from, if it is.
+	AdoptedFrom string
 	// Released is set if it is given up, and goes on serving.
 	Released bool
 	// Remains is set if the last look at the cloud found a part of it that this

@@ -29,6 +29,13 @@ type Snapshot interface {
 	Describe(intents []Intent) []Design
 	// Health asks the cloud about a load balancer's members.
 	Health(ctx context.Context, owner Owner) ([]Backend, error)
+	// Inspect is for people. Planning does not use it.
+	Inspect(owner Owner) Inspection
+	// Legacies lists what upstream controllers built, and no record has adopted.
+	Legacies() []Legacy
+	// Adopting returns a view in which legacies belong to owners, with the builder
+	// as their manager. It may read more, and what it cannot read fails their designs.
+	Adopting(ctx context.Context, legacies map[Owner]Legacy) Snapshot
 }
 
 // Holding is a load balancer as the cloud alone shows it.
@@ -38,6 +45,8 @@ type Holding struct {
 	Address string
 	// Ports lists what is open, as in "TCP/80" or "UDP/5000-5010".
 	Ports []string
+	// Adopted is set while it has parts that an upstream controller built.
+	Adopted bool
 }
 
 // Design is what a provider wants for one load balancer. Whatever the owner has

@@ -19,11 +19,7 @@ func (d *draft) release(e *entry) error {
 	record := holding.Record
 	record.Manager = NoManager
 	for _, r := range d.live.byOwner[e.Owner] {
-		if carrier, ok := r.Body.(Carrier); ok {
-			for _, edit := range carrier.Rewrite(record) {
-				d.add(r, Update, edit, e).Reason = "the load balancer is released, and goes on serving"
-			}
-		}
+		d.rewriteRecord(e, r, record, "the load balancer is released, and goes on serving")
 	}
 	if exists && holding.Record != record && len(e.nodes) == 0 {
 		return errNoCarrier

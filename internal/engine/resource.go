@@ -87,6 +87,9 @@ type Edit struct {
 	Changes Changes
 	// Impact is what an update does to traffic.
 	Impact Impact
+	// Records marks an edit that stores the manager. In an adoption it comes before
+	// all others, whatever its resource needs.
+	Records bool
 	// Beside lets the edit run at the same time as the one before it.
 	Beside bool
 

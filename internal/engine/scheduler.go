@@ -179,16 +179,20 @@ func (s *scheduler) serve(tickets []*ticket) {
 	}
 	live := newInventory(snapshot, s.firewalls)
 	var edits, resyncs []*ticket
+	var intents []Intent
 	for _, t := range tickets {
 		switch {
 		case t.job == nil:
 			t.reply <- round{live: live}
+			continue
 		case t.routine:
 			resyncs = append(resyncs, t)
 		default:
 			edits = append(edits, t)
 		}
+		intents = append(intents, t.job.intent)
 	}
+	live = live.withLegacies(ctx, intents)
 	s.start(live, edits)
 	go s.start(live, resyncs)
 }

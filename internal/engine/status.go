@@ -15,6 +15,8 @@ type Status struct {
 	Holding
 	Resources []ResourceRef
 	Backends  []Backend
+	// Problems explains why backends get no traffic, if any do not.
+	Problems []string
 	// Err is set if health could not be read.
 	Err error
 }
@@ -37,6 +39,9 @@ func (eng *Engine) Status(ctx context.Context, choose func([]Holding) ([]Holding
 		group.Go(func() error {
 			backends, err := live.Health(ctx, holding.Owner)
 			statuses[i] = Status{Holding: holding, Resources: references(live.usedBy(holding.Owner)), Backends: backends, Err: err}
+			if err == nil {
+				statuses[i].Problems = diagnose(holding, backends, live.Inspect(holding.Owner))
+			}
 			return nil
 		})
 	}

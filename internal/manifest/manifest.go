@@ -23,7 +23,9 @@ type Input struct {
 	LoadBalancers []v1.LoadBalancer
 	// Services holds only those that ask Ballast for a load balancer.
 	Services []corev1.Service
-	Nodes    []corev1.Node
+	// OthersServices are those that ask another controller for one.
+	OthersServices []corev1.Service
+	Nodes          []corev1.Node
 	// Cloud is nil if there is none.
 	Cloud       *v1.Cloud
 	CloudSource Source
@@ -137,7 +139,9 @@ func (in *Input) addService(source Source) error {
 	case service.Wanted(svc):
 		in.Services = append(in.Services, *svc)
 	case !d.doubts("spec", "spec.type"):
-		in.Skipped++
+		if in.Skipped++; svc.Spec.Type == corev1.ServiceTypeLoadBalancer {
+			in.OthersServices = append(in.OthersServices, *svc)
+		}
 		return nil
 	}
 	return in.register(spec.OwnerOf(service.Kind, svc.Namespace, svc.Name), source, d)

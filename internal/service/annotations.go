@@ -32,7 +32,7 @@ func commonHandlers() map[string]func(annotation) {
 	all := map[string]func(annotation){
 		ownPrefix + "protect":   func(a annotation) { a.Spec.Protect = a.unlessFalse() || a.Spec.Protect },
 		ownPrefix + "lifecycle": func(a annotation) { a.Spec.Lifecycle = v1.Lifecycle(a.sets("spec.lifecycle")) },
-		ownPrefix + "adopt":     annotation.refuseIfTrue,
+		ownPrefix + "adopt":     func(a annotation) { a.Adopt = a.boolean() },
 		ownPrefix + "release":   func(a annotation) { a.sets("release"); a.Release = a.boolean() },
 
 		corev1.AnnotationLoadBalancerSourceRangesKey: annotation.sourceRanges,

@@ -130,9 +130,14 @@ func (a annotation) duration() time.Duration {
 }
 
 // Releases reports whether an object's annotations ask for its load balancer to be given up.
-func Releases(annotations map[string]string) bool {
-	release, _ := strconv.ParseBool(strings.TrimSpace(annotations[ownPrefix+"release"])) // conversion reports a bad value
-	return release
+func Releases(annotations map[string]string) bool { return isTrue(annotations[ownPrefix+"release"]) }
+
+// Adopts reports whether they ask for it to be taken over.
+func Adopts(annotations map[string]string) bool { return isTrue(annotations[ownPrefix+"adopt"]) }
+
+func isTrue(text string) bool {
+	value, _ := strconv.ParseBool(strings.TrimSpace(text)) // conversion reports a bad value
+	return value
 }
 
 // FromLoadBalancer checks a LoadBalancer. The annotations that hold or release a

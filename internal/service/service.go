@@ -9,11 +9,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/spec"
 )
 
 // Kind is the kind in the marks of Services' load balancers.
-const Kind = "Service"
+const Kind = engine.ServiceKind
 
 // Wanted reports whether a Service asks for a load balancer from Ballast.
 func Wanted(svc *corev1.Service) bool {
@@ -35,7 +36,7 @@ type Cluster struct {
 // same Service as Kubernetes has it.
 func (cl Cluster) Convert(svc, live *corev1.Service) *spec.Checked {
 	c := &spec.Checked{
-		Owner: spec.OwnerOf(Kind, svc.Namespace, svc.Name),
+		Owner: spec.OwnerOf(Kind, svc.Namespace, svc.Name), Origin: OriginOf(svc, live),
 		Origins: map[string]string{
 			"spec.address":          "spec.loadBalancerIP",
 			"spec.sourceRanges":     "spec.loadBalancerSourceRanges",
@@ -72,6 +73,17 @@ func (cl Cluster) Convert(svc, live *corev1.Service) *spec.Checked {
 	convertSpecAnnotations(c, svc.Annotations)
 	c.Normalize()
 	return c
+}
+
+// OriginOf returns what Kubernetes has assigned to a Service. live may be nil.
+func OriginOf(svc, live *corev1.Service) engine.Origin {
+	live = cmp.Or(live, svc)
+	origin := engine.Origin{UID: string(cmp.Or(live.UID, svc.UID))}
+	if ingress := live.Status.LoadBalancer.Ingress; len(ingress) > 0 {
+		origin.Address = ingress[0].IP
+	}
+	origin.Known = origin.UID != ""
+	return origin
 }
 
 func convertTrafficPolicy(c *spec.Checked, svc *corev1.Service, ports nodePortSource) {

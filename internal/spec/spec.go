@@ -45,6 +45,9 @@ type Checked struct {
 	Offline bool
 	// Release is set if the declaration asks for its load balancer to be given up.
 	Release bool
+	// Adopt is set if it may be taken over from an upstream controller or another manager.
+	Adopt  bool
+	Origin engine.Origin
 }
 
 // OwnerOf returns the identity of a declared object.
@@ -95,7 +98,10 @@ func (c *Checked) Intent() engine.Intent {
 	if c.Release {
 		return c.Deletion()
 	}
-	return engine.Intent{Owner: c.Owner, Spec: &c.Spec, Lifecycle: c.Spec.Lifecycle, Warnings: c.Warnings, Err: c.Relocate(c.Problems.Err())}
+	return engine.Intent{
+		Owner: c.Owner, Spec: &c.Spec, Lifecycle: c.Spec.Lifecycle, Adopt: c.Adopt, Origin: c.Origin,
+		Warnings: c.Warnings, Err: c.Relocate(c.Problems.Err()),
+	}
 }
 
 // Deletion returns the intent for a declaration that is withdrawn. Its lifecycle

@@ -32,6 +32,7 @@ spec:
             - --cloud=/etc/ballast/cloud.yaml
             - --leader-elect
             - --default-class={{ .Values.defaultClass }}
+            - --adopt={{ .Values.adopt }}
             - --dry-run={{ .Values.dryRun }}
             - --delete-orphans={{ .Values.deleteOrphans }}
             - --resync={{ .Values.resync }}

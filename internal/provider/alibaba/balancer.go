@@ -38,21 +38,30 @@ type balancer struct {
 
 	// These are set on live ones. listeners has everybody's.
 	id, vpc, status string
-	ipv6            bool
-	created         int64
-	listeners       []*listener
+	tags            tags
+	// adopted is set on one that upstream made. guarded is the cloud's deletion protection.
+	ipv6, adopted, guarded bool
+	created                int64
+	listeners              []*listener
 	// unread says why its parts are not known.
 	unread error
 }
 
-func (p *Provider) liveBalancer(item wireBalancer, unread error) *balancer {
+func (p *Provider) liveBalancer(item wireBalancer, o *observation) *balancer {
 	b := &balancer{
 		p: p, name: item.LoadBalancerName, mark: p.markIn(item.Tags.index()),
 		addressType: item.AddressType, vswitch: item.VSwitchID, address: item.Address,
 		id: item.LoadBalancerID, vpc: item.VpcID, status: item.LoadBalancerStatus,
-		ipv6: item.AddressIPVersion == "ipv6", created: item.CreateTimeStamp, unread: unread,
+		ipv6: item.AddressIPVersion == "ipv6", created: item.CreateTimeStamp, unread: o.unread[item.LoadBalancerID],
+		tags: item.Tags.index(), guarded: item.DeleteProtection == "on",
 	}
-	b.mark.record.Protect = item.DeleteProtection == "on"
+	if pending := o.pending[b.id]; len(pending) > 0 && b.isUpstreams() {
+		b.mark = pending[0]
+	}
+	// Upstream turns the protection on for all, so there it does not stand for protect.
+	if b.adopted = b.mark.ours && b.isUpstreams(); !b.adopted {
+		b.mark.record.Protect = b.guarded
+	}
 	return b
 }
 
@@ -119,17 +128,23 @@ func (b *balancer) Update(body engine.Body) []engine.Edit {
 
 // Rewrite implements engine.Carrier.
 func (b *balancer) Rewrite(record engine.Record) []engine.Edit {
+	var c engine.Changes
 	var edits []engine.Edit
-	if from, to := string(b.mark.record.Manager), string(record.Manager); from != to {
-		edits = append(edits, engine.Edit{
-			Name: "manager", Changes: engine.Changes{{Field: "manager", From: from, To: to}},
-			Do: plain(func(ctx context.Context, _ *engine.Values) error {
-				return b.p.tag(ctx, b.id, balancerType, b.id, tags{tagManager: to})
-			}),
-		})
+	next := b.mark
+	next.record = record
+	written := next.tags()
+	c.Add("manager", string(b.mark.record.Manager), string(record.Manager))
+	if b.adopted {
+		c.Add("protect", strconv.FormatBool(b.mark.record.Protect), strconv.FormatBool(record.Protect))
+		written[tagProtect] = strconv.FormatBool(record.Protect)
 	}
-	if from, to := b.mark.record.Protect, record.Protect; from != to {
-		edits = append(edits, b.set("protect", strconv.FormatBool(from), strconv.FormatBool(to),
+	if len(c) > 0 {
+		edits = append(edits, engine.Edit{Name: "manager", Changes: c, Records: true, Do: plain(func(ctx context.Context, _ *engine.Values) error {
+			return b.p.tag(ctx, b.id, balancerType, b.id, written)
+		})})
+	}
+	if to := record.Protect || b.adopted && b.guarded; b.guarded != to {
+		edits = append(edits, b.set("protect", strconv.FormatBool(b.guarded), strconv.FormatBool(to),
 			"SetLoadBalancerDeleteProtection", params{"DeleteProtection": onOff(to)}))
 	}
 	return edits
@@ -144,6 +159,16 @@ func (b *balancer) set(field, from, to, action string, ps params) engine.Edit {
 	}
 }
 
+// Empty implements engine.Container. The engine plans a deletion only once protect no longer holds.
+func (b *balancer) Empty() []engine.Edit {
+	if !b.guarded {
+		return nil
+	}
+	edit := b.set("deleteProtection", onOff(true), onOff(false), "SetLoadBalancerDeleteProtection", params{"DeleteProtection": onOff(false)})
+	edit.Reason, edit.Removes = "the cloud would refuse to delete it", []string{"the deletion protection"}
+	return []engine.Edit{edit}
+}
+
 // Delete implements engine.Body.
 func (b *balancer) Delete() engine.Edit {
 	return engine.Edit{
@@ -152,12 +177,6 @@ func (b *balancer) Delete() engine.Edit {
 		Do: plain(func(ctx context.Context, _ *engine.Values) error {
 			if err := b.checkVacant(ctx); err != nil {
 				return err
-			}
-			// The engine plans this step only once protection no longer holds.
-			if b.mark.record.Protect {
-				if err := b.p.writeTo(ctx, b.id, "SetLoadBalancerDeleteProtection", params{"LoadBalancerId": b.id, "DeleteProtection": onOff(false)}); err != nil {
-					return err
-				}
 			}
 			return b.p.writeTo(ctx, b.id, "DeleteLoadBalancer", params{"LoadBalancerId": b.id})
 		}),

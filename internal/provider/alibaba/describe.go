@@ -59,7 +59,10 @@ func (d *designer) choose() error {
 	if err := d.checkOthersLists(); err != nil {
 		return err
 	}
-	return d.chooseBackends()
+	if err := d.chooseBackends(); err != nil {
+		return err
+	}
+	return d.checkAdoptable()
 }
 
 // checkOthersLists reports the lists that the firewalls' owner has attached, which stay.
@@ -179,7 +182,11 @@ func (d *designer) currentBackends() []*vm {
 	return current
 }
 
-func (d *designer) mark() mark { return d.p.mark(d.Owner, d.Record) }
+func (d *designer) mark() mark {
+	m := d.p.mark(d.Owner, d.Record)
+	m.heritage = d.live.heritage()
+	return m
+}
 
 func (d *designer) warnf(format string, args ...any) {
 	if warning := fmt.Sprintf(format, args...); !slices.Contains(d.warnings, warning) {

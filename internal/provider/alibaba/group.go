@@ -19,7 +19,9 @@ type group struct {
 	site *site
 	// isDefault is set on a group that has no ID, name or mark, and whose members have no port.
 	isDefault bool
-	id, name  string
+	// adopted is set on one that upstream made, and claimed if it has another cluster's mark.
+	adopted, claimed bool
+	id, name         string
 	// suffix follows the site's name in plans.
 	suffix  string
 	mark    mark
@@ -73,14 +75,20 @@ func (g *group) create(ctx context.Context, hostID string, members []member) (st
 			return "", conflictf("it exists already, as %s", other.VServerGroupID)
 		}
 	}
-	t := g.mark.tags()
-	if g.carriesRecord() {
-		t[tagGuest], t[tagProtect] = g.p.names.ClusterID(), strconv.FormatBool(g.mark.record.Protect)
-	}
-	created, err := send[wireGroup](ctx, g.p, "CreateVServerGroup", t.params().with(params{
+	created, err := send[wireGroup](ctx, g.p, "CreateVServerGroup", g.tagsFor(g.mark.record).params().with(params{
 		"LoadBalancerId": hostID, "VServerGroupName": g.name, "BackendServers": encodeMembers(members),
 	}))
 	return created.VServerGroupID, explainQuota(err)
+}
+
+func (g *group) tagsFor(record engine.Record) tags {
+	m := g.mark
+	m.record = record
+	all := m.tags()
+	if g.carriesRecord() {
+		all[tagGuest], all[tagProtect] = g.p.names.ClusterID(), strconv.FormatBool(record.Protect)
+	}
+	return all
 }
 
 // Update implements engine.Body. A member on another port is another member, so
@@ -101,9 +109,9 @@ func (g *group) Rewrite(record engine.Record) []engine.Edit {
 		return nil
 	}
 	return []engine.Edit{{
-		Name: "record", Reason: "its tags hold the load balancer's record", Changes: c,
+		Name: "record", Reason: "its tags hold the load balancer's record", Changes: c, Records: true,
 		Do: plain(func(ctx context.Context, _ *engine.Values) error {
-			return g.p.tag(ctx, g.site.host.id, groupType, g.id, tags{tagManager: string(record.Manager), tagProtect: strconv.FormatBool(record.Protect)})
+			return g.p.tag(ctx, g.site.host.id, groupType, g.id, g.tagsFor(record))
 		}),
 	}}
 }

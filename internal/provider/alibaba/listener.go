@@ -44,6 +44,8 @@ type listener struct {
 	replaces *listener
 	// keepsAccess is set on a wanted one whose lists are left to their owner.
 	keepsAccess bool
+	// adopted is set on one that upstream made, which keeps its description.
+	adopted bool
 }
 
 func (s *snapshot) liveListener(item wireListener) *listener {
@@ -71,8 +73,10 @@ func (l *listener) key() engine.Key {
 	return engine.Key{Kind: kindListener, Name: name}
 }
 
-// id is the one that the tag calls use.
-func (l *listener) id() string { return l.site.host.id + "_" + l.protocol + "_" + number(l.port) }
+// idOn is the ID that the tag calls use.
+func (l *listener) idOn(host *balancer) string {
+	return host.id + "_" + l.protocol + "_" + number(l.port)
+}
 
 func (l *listener) claims() []engine.Claim {
 	scope := cmp.Or(l.site.host.id, l.site.name) + " " + l.protocol
@@ -191,7 +195,7 @@ func (l *listener) set(ctx context.Context, values *engine.Values, live *listene
 	if err != nil {
 		return err
 	}
-	if ps["VServerGroup"] = onOff(!l.group.isDefault); live.proxyProtocol {
+	if ps["VServerGroup"] = onOff(!l.group.isDefault); live.proxyProtocol && !l.proxyProtocol {
 		ps["ProxyProtocolV2Enabled"] = "false"
 	}
 	if err := l.p.writeTo(ctx, ps["LoadBalancerId"], "SetLoadBalancer"+strings.ToUpper(l.protocol)+"ListenerAttribute", ps); err != nil {
@@ -244,7 +248,7 @@ func (l *listener) awaitStatus(ctx context.Context, hostID string, reached func(
 		switch {
 		case err != nil:
 			return err
-		case l.p.markOfListener(current.Description).id != l.mark.id:
+		case l.adopted && current.Description != l.description, !l.adopted && l.p.markOfListener(current.Description).id != l.mark.id:
 			return conflictf("its port now has somebody else's listener")
 		case reached(current.Status):
 			return nil

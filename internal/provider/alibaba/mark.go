@@ -23,6 +23,9 @@ const (
 	tagMark    = "ballast-mark"
 	tagManager = "ballast-manager"
 	tagProtect = "ballast-protect"
+	// tagAdopted lists upstream's listeners and groups as ours. It is beside the mark, which
+	// an adopted load balancer or, on the user's, an adopted group is given.
+	tagAdopted = "ballast-adopted"
 	// tagGuest lets a group be found without asking every load balancer in the region.
 	tagGuest = "ballast-guest-of"
 	// tagDefaultGroup says that a load balancer's default group is ours, and worth a read.
@@ -42,9 +45,10 @@ const (
 
 // mark is zero on a resource that no Ballast made.
 type mark struct {
-	id     string
-	owner  engine.Owner
-	record engine.Record
+	id       string
+	owner    engine.Owner
+	record   engine.Record
+	heritage string
 	// ours is set if the mark is this cluster's.
 	ours bool
 }
@@ -95,6 +99,9 @@ func markTagKeys() []string { return []string{tagMark, tagMark + "-2", tagMark +
 
 func (m mark) tags() tags {
 	all := tags{tagManager: string(m.record.Manager)}
+	if m.heritage != "" {
+		all[tagAdopted] = m.heritage
+	}
 	for i, piece := range slices.Collect(slices.Chunk([]byte(m.String()), maxTagValue)) {
 		all[markTagKeys()[i]] = string(piece)
 	}
@@ -107,6 +114,7 @@ func (p *Provider) markIn(t tags) mark {
 		text.WriteString(t[key])
 	}
 	m := p.parseMark(text.String())
+	m.heritage = t[tagAdopted]
 	m.record = engine.Record{Manager: engine.Manager(t[tagManager]), Protect: t[tagProtect] == "true"}
 	return m
 }

@@ -37,6 +37,8 @@ type observation struct {
 	defaultMembers map[string][]wireMember
 	// unread says why a load balancer's parts are not known.
 	unread map[string]error
+	// pending holds the marks of the legacies that are being adopted.
+	pending map[string][]mark
 }
 
 // Observe implements engine.Provider.
@@ -213,7 +215,10 @@ func (p *Provider) readMembers(ctx context.Context, o *observation, b wireBalanc
 	if err != nil {
 		return err
 	}
-	groups = lists.Filter(groups, func(g wireGroup) bool { return p.markIn(g.Tags.index()).ours })
+	records := p.recordsOn(o, id, b.Tags.index(), groups)
+	groups = lists.Filter(groups, func(g wireGroup) bool {
+		return p.markIn(g.Tags.index()).ours || adopter(records, g.VServerGroupName).ours
+	})
 	return forEach(ctx, groups, func(ctx context.Context, g wireGroup) error {
 		if g.ServerCount == nil || *g.ServerCount > 0 {
 			attribute, err := p.getGroup(ctx, g.VServerGroupID)

@@ -54,14 +54,15 @@ func newSnapshot(p *Provider, o *observation) *snapshot {
 	s := &snapshot{p: p, observed: o, vms: newVMs(o.instances), held: map[engine.Owner]*held{}}
 	for _, item := range o.balancers {
 		if !isAbsent(o.unread[item.LoadBalancerID]) {
-			s.balancers = append(s.balancers, p.liveBalancer(item, o.unread[item.LoadBalancerID]))
+			s.balancers = append(s.balancers, p.liveBalancer(item, o))
 		}
 	}
 	slices.SortFunc(s.balancers, func(a, b *balancer) int { return cmp.Or(cmp.Compare(a.created, b.created), cmp.Compare(a.id, b.id)) })
 	s.addACLs(o.acls)
 	for _, b := range s.balancers {
-		s.addGroups(b, o)
-		s.addListeners(b, o.listeners[b.id])
+		records := p.recordsOn(o, b.id, b.tags, o.groups[b.id])
+		s.addGroups(b, o, records)
+		s.addListeners(b, o.listeners[b.id], records)
 	}
 	for _, owner := range slices.SortedFunc(maps.Keys(s.held), engine.Owner.Compare) {
 		s.held[owner].arrange(p.names.Stem(owner))
@@ -106,7 +107,7 @@ func (s *snapshot) addACLs(items []wireACL) {
 	}
 }
 
-func (s *snapshot) addGroups(b *balancer, o *observation) {
+func (s *snapshot) addGroups(b *balancer, o *observation, records []mark) {
 	if b.mark.ours {
 		home := s.siteOn(b, b.mark.owner)
 		if members, isOurs := o.defaultMembers[b.id]; isOurs {
@@ -121,12 +122,16 @@ func (s *snapshot) addGroups(b *balancer, o *observation) {
 			p: s.p, id: item.VServerGroupID, name: item.VServerGroupName,
 			mark: s.p.markIn(item.Tags.index()), members: s.vms.liveMembers(item.BackendServers.BackendServer),
 		}
+		if adopting := adopter(records, g.name); adopting.ours && !g.mark.ours {
+			g.mark, g.claimed = adopting, g.mark.id != ""
+		}
+		g.adopted = serviceIn(g.name) != upstreamService{}
 		g.site = s.siteOn(b, g.mark.owner)
 		g.site.groups = append(g.site.groups, g)
 	}
 }
 
-func (s *snapshot) addListeners(b *balancer, items []wireListener) {
+func (s *snapshot) addListeners(b *balancer, items []wireListener, records []mark) {
 	for _, item := range items {
 		l := s.liveListener(item)
 		// A description that was cut short has only the ID, which the owner's other parts explain.
@@ -134,6 +139,9 @@ func (s *snapshot) addListeners(b *balancer, items []wireListener) {
 			if len(item.Description) == maxDescription && l.mark.id == s.p.names.ID(owner) {
 				l.mark = s.p.mark(owner, engine.Record{})
 			}
+		}
+		if adopting := adopter(records, l.description); adopting.ours {
+			l.mark, l.adopted = adopting, true
 		}
 		if b.listeners = append(b.listeners, l); l.mark.ours {
 			l.site = s.siteOn(b, l.mark.owner)
@@ -211,12 +219,17 @@ func (h *held) resources(owner engine.Owner) []engine.Resource {
 			all = append(all, engine.Resource{Key: g.key(), Output: engine.Output{ID: cmp.Or(g.id, t.host.id)}, Body: g, Needs: t.needs()})
 		}
 		for _, l := range t.listeners {
-			all = append(all, engine.Resource{Key: l.key(), Output: engine.Output{ID: l.id()}, Body: l, Needs: l.needs(), Claims: l.claims()})
+			all = append(all, engine.Resource{Key: l.key(), Output: engine.Output{ID: l.idOn(t.host)}, Body: l, Needs: l.needs(), Claims: l.claims()})
 		}
 	}
 	// A list that is left alone therefore shows that its load balancer was deleted by hand.
 	for _, a := range h.acls {
-		all = append(all, engine.Resource{Key: a.key(), Output: engine.Output{ID: a.id}, Body: a, Needs: homes})
+		needs := homes
+		// A list names the manager that made it, so a later one's record has to outlast it.
+		if len(homes) == 0 && len(h.sites) > 0 && a.mark.record.Manager != h.record().Manager {
+			needs = lists.Map(h.sites[0].groups, (*group).key)
+		}
+		all = append(all, engine.Resource{Key: a.key(), Output: engine.Output{ID: a.id}, Body: a, Needs: needs})
 	}
 	for i := range all {
 		all[i].Owner = owner
@@ -231,7 +244,7 @@ func (s *snapshot) Resources() []engine.Resource { return s.resources }
 func (s *snapshot) Holdings() []engine.Holding {
 	holdings := make([]engine.Holding, 0, len(s.held))
 	for owner, h := range s.held {
-		holding := engine.Holding{Owner: owner, Record: h.record(), Address: h.address()}
+		holding := engine.Holding{Owner: owner, Record: h.record(), Address: h.address(), Adopted: h.heritage() != ""}
 		for _, l := range h.openListeners() {
 			holding.Ports = append(holding.Ports, strings.ToUpper(l.protocol)+"/"+number(l.port))
 		}
@@ -259,7 +272,7 @@ func (h *held) openListeners() []*listener {
 func (h *held) record() engine.Record {
 	var record engine.Record
 	merge := func(carried engine.Record) {
-		if record.Manager == "" || carried.Manager == engine.NoManager {
+		if record.Manager == "" || record.Manager == cloudProvider || carried.Manager == engine.NoManager {
 			record.Manager = carried.Manager
 		}
 		record.Protect = record.Protect || carried.Protect
@@ -275,7 +288,28 @@ func (h *held) record() engine.Record {
 	for _, a := range h.acls {
 		record.Manager = cmp.Or(record.Manager, a.mark.record.Manager)
 	}
+	if slices.ContainsFunc(h.sites, func(t *site) bool {
+		return slices.ContainsFunc(t.listeners, func(l *listener) bool { return l.adopted })
+	}) {
+		record.Manager = cmp.Or(record.Manager, cloudProvider)
+	}
 	return record
+}
+
+// heritage is empty unless a part of upstream's is left.
+func (h *held) heritage() string {
+	for _, t := range h.sites {
+		if t.host.adopted {
+			return t.host.mark.heritage
+		}
+		if l := lists.Find(t.listeners, func(l *listener) bool { return l.adopted }); l != nil {
+			return l.mark.heritage
+		}
+		if g := lists.Find(t.groups, func(g *group) bool { return g.adopted }); g != nil {
+			return g.mark.heritage
+		}
+	}
+	return ""
 }
 
 // Unfinished implements engine.Snapshot. Only listeners go on changing after the reply.

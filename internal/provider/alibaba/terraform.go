@@ -136,11 +136,7 @@ func (g *group) translate(t *translator) ([]tf.Resource, error) {
 		declared.Arguments["backend_servers"] = tf.Blocks(lists.Map(g.members, arguments)...)
 		return []tf.Resource{declared}, nil
 	}
-	ours := g.mark.tags()
-	if g.carriesRecord() {
-		ours[tagGuest], ours[tagProtect] = g.p.names.ClusterID(), fmt.Sprint(g.mark.record.Protect)
-	}
-	declared.Arguments["name"], declared.Arguments["tags"] = tf.Text(g.name), t.tagsOf(g.key(), ours)
+	declared.Arguments["name"], declared.Arguments["tags"] = tf.Text(g.name), t.tagsOf(g.key(), g.tagsFor(g.mark.record))
 	return append([]tf.Resource{declared}, lists.Map(g.members, func(m member) tf.Resource {
 		attachment := tf.Resource{
 			Address: tf.At("alicloud_slb_server_group_server_attachment", g.key().Name+"_"+m.serverID+"_"+number(m.port)),

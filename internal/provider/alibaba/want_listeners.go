@@ -48,6 +48,9 @@ func (d *designer) wantListener(port v1.Port, whitelist *acl) *listener {
 		// A listener can be pointed at a group in place, whatever it was made for.
 		l.backendPort = live.backendPort
 	}
+	if live != nil && live.adopted && l.replaces == nil {
+		d.keepAdoptedSettings(l, live)
+	}
 	return l
 }
 
@@ -56,6 +59,9 @@ func (d *designer) wantGroup(port v1.Port) *group {
 	if !g.isDefault {
 		g.suffix, g.mark, target = portSuffix(strings.ToLower(string(port.Protocol)), port.Port), d.mark(), port.TargetPort
 		g.name = d.stem + g.suffix
+		if adopted := d.adoptedGroup(port); adopted != nil {
+			g.name, g.suffix = adopted.name, adopted.suffix
+		}
 	}
 	live := lists.Find(d.site.groups, func(other *group) bool { return other.key() == g.key() })
 	for _, v := range d.backends {

@@ -41,7 +41,9 @@ func (d *designer) chooseSite() error {
 
 // suits lets the user's load balancer do: taking the address out of a spec is no reason to move.
 func (d *designer) suits(t *site) bool {
-	return d.internal() == (t.host.addressType == intranet) && (!d.internal() || !t.isHome() || t.host.vswitch == d.Spec.Alibaba.VSwitch)
+	vswitch := d.Spec.Alibaba.VSwitch
+	anyWillDo := !d.internal() || !t.isHome() || t.host.adopted && vswitch == d.p.cloud.VSwitch
+	return d.internal() == (t.host.addressType == intranet) && (anyWillDo || t.host.vswitch == vswitch)
 }
 
 func (d *designer) newHome() *site {

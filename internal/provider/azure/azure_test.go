@@ -23,20 +23,21 @@ func testProvider(t *testing.T) *Provider {
 // These are stored in users' clouds. A change strands their resources.
 func TestStoredNamesAndMarks(t *testing.T) {
 	p := testProvider(t)
-	m := mark{engine.Owner{Kind: "Service", Namespace: "shop", Name: "web"}, engine.Record{Manager: "cli", Protect: true}}
+	m := mark{engine.Owner{Kind: "Service", Namespace: "shop", Name: "web"}, engine.Record{Manager: "cli", Protect: true}, heritage{}}
 	for got, want := range map[string]string{
-		lastName(p.balancerID(true)): "ballast-prod-omkviafgaf4m-internal",
-		p.names.Stem(m.owner):        "ballast-web-omkv5rea32ft",
-		m.String():                   "/ballast/1/Service/shop/web/cli/protect",
+		lastName(p.balancerID(site{internal: true})): "ballast-prod-omkviafgaf4m-internal",
+		p.names.Stem(m.owner):                        "ballast-web-omkv5rea32ft",
+		m.String():                                   "/ballast/1/Service/shop/web/cli/protect",
 	} {
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	if read, ok := parseMark(p.names, p.names.Stem(m.owner)+recordSuffix, m.String()); !ok || read != m {
-		t.Errorf("the mark reads back as %+v, %t", read, ok)
+	adopted := mark{m.owner, engine.Record{Manager: "cli"}, heritage{"a0123", "protect"}}
+	if readMark(m.String()) != m || readMark("/ballast/1/Service/shop/web/cli/adopted/a0123/protect") != adopted {
+		t.Error("a mark does not read back")
 	}
-	if _, ok := parseMark(p.names, "a-copy", m.String()); ok {
+	if (&snapshot{p: p}).learn("a-copy", m) {
 		t.Error("a mark counts on a resource of another name")
 	}
 }

@@ -75,7 +75,7 @@ func (h *held) serves(r rule) bool {
 }
 
 func (u backendUse) conflictWith(other backendUse) string {
-	sameSide := u.pool.internal == other.pool.internal
+	sameSide := u.pool.site == other.pool.site
 	switch {
 	case sameSide && u.pool.name == other.pool.name:
 		return "of the same pool, which Azure refuses"

@@ -7,10 +7,13 @@ import (
 	"github.com/ballast/ballast/internal/engine"
 )
 
-// balancer is one of the cluster's two shared load balancers. It is created with
-// its first frontend and deleted with its last, since it cannot exist without one.
-func (p *Provider) balancer(internal bool) document {
-	return document{p: p, id: p.balancerID(internal), spent: p.balancerIsSpent, blank: func() object {
+// balancer is a shared load balancer. One of ours is created with its first
+// frontend. Each is deleted with its last, since it cannot exist without one.
+func (p *Provider) balancer(on site) document {
+	if on.upstream != "" {
+		return document{p: p, id: p.balancerID(on), spent: p.balancerIsSpent}
+	}
+	return document{p: p, id: p.balancerID(on), spent: p.balancerIsSpent, blank: func() object {
 		return object{
 			"location": p.cloud.Location, "sku": object{"name": "Standard"},
 			"tags": object{clusterTag: p.names.Cluster}, "properties": object{},

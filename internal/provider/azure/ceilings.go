@@ -19,8 +19,11 @@ func rulesOfHost(name string) ceiling {
 	return ceiling{"load-balancing rules on the interface of " + name, 300}
 }
 
-func ofBalancer(internal bool, what string, most int) ceiling {
-	if internal {
+func ofBalancer(on site, what string, most int) ceiling {
+	if on.upstream != "" {
+		return ceiling{what + " on the load balancer " + on.upstream, most}
+	}
+	if on.internal {
 		return ceiling{what + " on the internal load balancer", most}
 	}
 	return ceiling{what + " on the public load balancer", most}
@@ -31,12 +34,12 @@ type usage map[ceiling]int
 
 func (u usage) addFrontends(frontends ...*frontend) {
 	for _, f := range frontends {
-		u[ofBalancer(f.internal, "frontends", 600)]++
+		u[ofBalancer(f.site, "frontends", 600)]++
 	}
 }
 
-func (u usage) addRules(internal bool, rules []rule, poolOf func(name string) *pool) {
-	u[ofBalancer(internal, "rules", 1500)] += len(rules)
+func (u usage) addRules(on site, rules []rule, poolOf func(name string) *pool) {
+	u[ofBalancer(on, "rules", 1500)] += len(rules)
 	perPool := map[string]int{}
 	for _, r := range rules {
 		perPool[r.pool]++
@@ -56,16 +59,16 @@ func (u usage) addSecurityRules(rules []securityRule) {
 	}
 }
 
-func (s *snapshot) livePools(internal bool) func(string) *pool {
-	return func(name string) *pool { return s.pools[poolKey{internal, name}] }
+func (s *snapshot) livePools(on site) func(string) *pool {
+	return func(name string) *pool { return s.pools[poolKey{on, name}] }
 }
 
 func (s *snapshot) usage() usage {
 	u := usage{}
 	u.addFrontends(s.frontends...)
 	u.addSecurityRules(s.securityRules)
-	for internal, rules := range s.rules {
-		u.addRules(internal, rules, s.livePools(internal))
+	for on, rules := range s.rules {
+		u.addRules(on, rules, s.livePools(on))
 	}
 	return u
 }
@@ -77,11 +80,11 @@ func (d *designer) checkCeilings() error {
 	before.addFrontends(d.live.frontends...)
 	before.addSecurityRules(value(d.live.security).rules)
 	for _, set := range d.live.ruleSets {
-		before.addRules(set.internal, set.rules, d.livePools(set.internal))
+		before.addRules(set.site, set.rules, d.livePools(set.site))
 	}
 	after.addFrontends(d.frontend)
 	after.addSecurityRules(value(d.security).meanwhile)
-	after.addRules(d.internal, value(d.rules).rules, func(string) *pool { return d.pool })
+	after.addRules(d.site, value(d.rules).rules, func(string) *pool { return d.pool })
 	after[ceiling{"members in the pool of " + d.Owner.String(), 5000}] = len(d.pool.members)
 
 	growing := lists.Filter(slices.Collect(maps.Keys(after)), func(c ceiling) bool { return after[c] > before[c] })

@@ -46,7 +46,7 @@ type batch struct {
 	// fitted lists the designers that have been given their share, in order.
 	fitted []*designer
 
-	wantedPools map[string]*pool
+	wantedPools map[poolKey]*pool
 	claimedBy   map[string]engine.Owner
 	priorities  map[int32]bool
 	usage       usage
@@ -55,7 +55,7 @@ type batch struct {
 func newBatch(s *snapshot, intents []engine.Intent) *batch {
 	b := &batch{
 		snapshot: s, intents: intents, designers: map[engine.Owner]*designer{},
-		wantedPools: map[string]*pool{}, claimedBy: map[string]engine.Owner{}, priorities: map[int32]bool{}, usage: s.usage(),
+		wantedPools: map[poolKey]*pool{}, claimedBy: map[string]engine.Owner{}, priorities: map[int32]bool{}, usage: s.usage(),
 	}
 	for _, r := range s.securityRules {
 		b.priorities[r.priority] = true
@@ -67,9 +67,9 @@ func newBatch(s *snapshot, intents []engine.Intent) *batch {
 type designer struct {
 	*batch
 	engine.Intent
-	live     *held
-	stem     string
-	internal bool
+	live *held
+	stem string
+	site
 
 	// ownIP, rules and security may be nil.
 	ownIP    *publicIP
@@ -86,7 +86,7 @@ type designer struct {
 func (b *batch) newDesigner(intent engine.Intent) *designer {
 	return &designer{
 		batch: b, Intent: intent, live: b.heldBy(intent.Owner),
-		stem: b.p.names.Stem(intent.Owner), internal: intent.Spec.Exposure == v1.Internal,
+		stem: b.p.names.Stem(intent.Owner), site: b.heldBy(intent.Owner).siteFor(intent.Spec.Exposure == v1.Internal),
 	}
 }
 
@@ -145,7 +145,7 @@ func (d *designer) design() engine.Design {
 	if d.rules != nil {
 		needs := append(slices.Clone(guard), frontend.Key)
 		// A host that cannot join a pool in use is no reason to leave the rules as they are.
-		if d.pool.awaited || d.pools[poolKey{d.internal, d.pool.name}] == nil {
+		if d.pool.awaited || d.pools[poolKey{d.site, d.pool.name}] == nil {
 			needs = append(needs, d.pool.key())
 		}
 		resources = append(resources, engine.Resource{Key: d.rules.key(), Body: d.rules, Needs: needs})
@@ -168,7 +168,7 @@ func (d *designer) poolResource(guard []engine.Key) engine.Resource {
 
 func (d *designer) floating() bool { return value(d.Spec.Azure.FloatingIP) }
 
-func (d *designer) mark() mark { return mark{d.Owner, d.Record} }
+func (d *designer) mark() mark { return mark{d.Owner, d.Record, d.live.mark.heritage} }
 
 func (d *designer) warnf(format string, args ...any) {
 	d.warnings = append(d.warnings, fmt.Sprintf(format, args...))

@@ -10,10 +10,10 @@ import (
 
 // frontend is an address on a shared load balancer, with its owner's record.
 type frontend struct {
-	p        *Provider
-	name     string
-	internal bool
-	mark     mark
+	p    *Provider
+	name string
+	site
+	mark mark
 	// address is empty on a wanted one whose address is yet to be assigned.
 	address string
 
@@ -27,12 +27,20 @@ type frontend struct {
 }
 
 func (f *frontend) key() engine.Key { return engine.Key{Kind: kindFrontend, Name: f.name} }
-func (f *frontend) id() string      { return f.p.childID(f.internal, frontendList, f.name) }
+func (f *frontend) id() string      { return f.p.childID(f.site, frontendList, f.name) }
+
+// recordName is that of the probe with its record, which has to be a name of ours.
+func (f *frontend) recordName() string {
+	if f.mark.heritage.covers(f.name) {
+		return f.p.names.Stem(f.mark.owner) + adoptedSuffix + recordSuffix
+	}
+	return f.name + recordSuffix
+}
 
 // Create implements engine.Body.
 func (f *frontend) Create() []engine.Edit {
 	var c engine.Changes
-	c.Add("loadBalancer", "", lastName(f.p.balancerID(f.internal)))
+	c.Add("loadBalancer", "", lastName(f.p.balancerID(f.site)))
 	c.Add("address", "", cmp.Or(f.address, engine.Unknown))
 	c.Add("publicIP", "", lastName(f.publicIPID))
 	c.Add("subnet", "", lastName(f.subnetID))
@@ -51,11 +59,12 @@ func (f *frontend) Update(body engine.Body) []engine.Edit {
 	if !live.recorded {
 		c.Add("record", "", f.mark.String())
 	} else {
+		c.Add("manager", string(live.mark.record.Manager), string(f.mark.record.Manager))
 		c.Add("protect", strconv.FormatBool(live.mark.record.Protect), strconv.FormatBool(f.mark.record.Protect))
 	}
 	var edits []engine.Edit
 	if len(c) > 0 {
-		edits = append(edits, engine.Edit{Changes: c, Contribute: f.put(false)})
+		edits = append(edits, engine.Edit{Changes: c, Records: true, Contribute: f.put(false)})
 	}
 	if f.internal && !live.pinned {
 		edits = append(edits, f.pin())
@@ -71,7 +80,7 @@ func (f *frontend) Rewrite(record engine.Record) []engine.Edit {
 	}
 	next := *f
 	next.mark.record = record
-	return []engine.Edit{{Name: "record", Changes: c, Contribute: next.put(false)}}
+	return []engine.Edit{{Name: "record", Changes: c, Records: true, Contribute: next.put(false)}}
 }
 
 // pin is late so that nothing waits for it.
@@ -84,11 +93,11 @@ func (f *frontend) pin() engine.Edit {
 
 func (f *frontend) put(pin bool) func(*engine.Values) engine.Part {
 	return contribute(part{
-		in: f.p.balancer(f.internal),
+		in: f.p.balancer(f.site),
 		apply: func(balancer object) error {
 			current := balancer.item(frontendList, f.name)
 			balancer.put(frontendList, f.name, f.properties(current, pin))
-			balancer.put(probeList, f.name+recordSuffix, object{"protocol": "Http", "port": 1, "requestPath": f.mark.String()})
+			balancer.put(probeList, f.recordName(), object{"protocol": "Http", "port": 1, "requestPath": f.mark.String()})
 			return nil
 		},
 		output: func(balancer object) engine.Output {
@@ -115,9 +124,9 @@ func (f *frontend) properties(current object, pin bool) object {
 func (f *frontend) Delete() engine.Edit {
 	return engine.Edit{
 		Changes: engine.Changes{{Field: "address", From: f.address}},
-		Contribute: contribute(part{in: f.p.balancer(f.internal), removal: true, apply: func(balancer object) error {
+		Contribute: contribute(part{in: f.p.balancer(f.site), removal: true, apply: func(balancer object) error {
 			balancer.drop(frontendList, func(name string) bool { return name == f.name })
-			balancer.drop(probeList, func(name string) bool { return name == f.name+recordSuffix })
+			balancer.drop(probeList, func(name string) bool { return name == f.recordName() })
 			return checkUnused(balancer, f.id())
 		}}),
 	}
@@ -125,8 +134,8 @@ func (f *frontend) Delete() engine.Edit {
 
 // holds reports whether two frontends are for the same address.
 func (f *frontend) holds(other *frontend) bool {
-	if f.internal != other.internal || !f.internal {
-		return f.internal == other.internal && strings.EqualFold(f.publicIPID, other.publicIPID)
+	if f.site != other.site || !f.internal {
+		return f.site == other.site && strings.EqualFold(f.publicIPID, other.publicIPID)
 	}
 	return strings.EqualFold(f.subnetID, other.subnetID) && cmp.Or(other.address, f.address) == f.address
 }

@@ -48,7 +48,7 @@ func (s *snapshot) Health(ctx context.Context, owner engine.Owner) ([]engine.Bac
 func (s *ruleSet) health(ctx context.Context) (map[string]engine.Health, error) {
 	ctx, cancel := context.WithTimeout(ctx, healthBound)
 	defer cancel()
-	ask := call{method: http.MethodPost, target: s.p.childID(s.internal, ruleList, s.rules[0].name) + "/health"}
+	ask := call{method: http.MethodPost, target: s.p.childID(s.site, ruleList, s.rules[0].name) + "/health"}
 	response, err := engine.Read(ctx, func() (*reply, error) { return s.p.send(ctx, ask) })
 	if err == nil && response.status == http.StatusAccepted {
 		response, err = s.p.follow(ctx, response, response.header.Get("Location"), func(poll *reply) bool {

@@ -13,10 +13,13 @@ import (
 // host is a VM or a scale-set node whose primary interface is in our virtual network.
 type host struct {
 	member
-	tags       map[string]*string
-	inScaleSet bool
+	tags map[string]*string
 	// securityGroups lists the folded IDs of the groups on its subnet and its interface.
 	securityGroups []string
+}
+
+func (m member) inScaleSet() bool {
+	return strings.Contains(m.configuration, "/virtualmachinescalesets/")
 }
 
 type hosts struct {
@@ -49,7 +52,7 @@ func newHosts(o *observation) *hosts {
 		prefix := fold(value(value(value(set.Properties).VirtualMachineProfile).OSProfile).ComputerNamePrefix)
 		for id, h := range primaries {
 			if number, ok := strings.CutPrefix(id, fold(set.ID)+"/virtualmachines/"); ok {
-				h.name, h.tags, h.inScaleSet = fold(set.Name)+"_"+number, set.Tags, true
+				h.name, h.tags = fold(set.Name)+"_"+number, set.Tags
 				hs.add(h, id, computerName(prefix, number))
 			}
 		}

@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
@@ -40,13 +41,22 @@ func (p *Provider) networkID(collection, reference string) string {
 	return "/subscriptions/" + p.cloud.Subscription + "/resourceGroups/" + group + "/providers/Microsoft.Network/" + collection + "/" + name
 }
 
-// balancerID is the cluster's public or internal load balancer.
-func (p *Provider) balancerID(internal bool) string {
-	return p.networkID("loadBalancers", sided(p.names.Stem(engine.Owner{Kind: "Cluster", Name: p.names.Cluster}), internal))
+// site is a load balancer: the cluster's public or internal one, or one of
+// upstream's that has adopted frontends.
+type site struct {
+	internal bool
+	// upstream is the name of upstream's.
+	upstream string
 }
 
-func (p *Provider) childID(internal bool, list, name string) string {
-	return p.balancerID(internal) + "/" + list + "/" + name
+func ownSites() []site { return []site{{internal: false}, {internal: true}} }
+
+func (p *Provider) balancerID(on site) string {
+	return p.networkID("loadBalancers", cmp.Or(on.upstream, sided(p.names.Stem(engine.Owner{Kind: "Cluster", Name: p.names.Cluster}), on.internal)))
+}
+
+func (p *Provider) childID(on site, list, name string) string {
+	return p.balancerID(on) + "/" + list + "/" + name
 }
 
 func (p *Provider) securityGroupID() string {

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/ballast/ballast/internal/engine"
-	"github.com/ballast/ballast/internal/naming"
 )
 
 // Names and marks are stored in users' clouds, and every later release has to
@@ -21,12 +20,19 @@ const (
 	recordSuffix = "-record"
 	protectWord  = "protect"
 
+	// An adopted frontend's record names what was adopted, and an adopted IP has a tag
+	// for the hash that its name lacks.
+	adoptedSuffix = "-adopted"
+	adoptedWord   = "/adopted/"
+	adoptedTag    = "ballast-adopted"
+
 	maxDescription = 140
 )
 
 type mark struct {
-	owner  engine.Owner
-	record engine.Record
+	owner    engine.Owner
+	record   engine.Record
+	heritage heritage
 }
 
 func (m mark) String() string {
@@ -34,26 +40,28 @@ func (m mark) String() string {
 	if m.record.Protect {
 		text += "/" + protectWord
 	}
+	if h := m.heritage; h.name != "" {
+		text += adoptedWord + h.name + "/" + h.pool
+	}
 	return text
 }
 
 // identity is the mark without the part of the record that only frontends carry.
 func (m mark) identity() mark {
-	m.record.Protect = false
+	m.record.Protect, m.heritage = false, heritage{}
 	return m
 }
 
-// parseMark returns the mark in a text, if the resource's name agrees with it.
-// That name's hash also covers the cluster, the subscription and the resource group.
-func parseMark(names naming.Namer, name, text string) (mark, bool) {
+// readMark returns a zero mark for other text.
+func readMark(text string) mark {
 	rest, found := strings.CutPrefix(text, markPrefix)
-	parts := strings.Split(rest, "/")
+	parts := strings.SplitN(rest, "/", 5)
 	if !found || len(parts) < 4 {
-		return mark{}, false
+		return mark{}
 	}
-	m := mark{
-		owner:  engine.Owner{Kind: parts[0], Namespace: parts[1], Name: parts[2]},
-		record: engine.Record{Manager: engine.Manager(parts[3]), Protect: parts[len(parts)-1] == protectWord && len(parts) > 4},
-	}
-	return m, names.Fits(name, m.owner)
+	m := mark{owner: engine.Owner{Kind: parts[0], Namespace: parts[1], Name: parts[2]}, record: engine.Record{Manager: engine.Manager(parts[3])}}
+	flags, adopted, _ := strings.Cut("/"+strings.Join(parts[4:], ""), adoptedWord)
+	m.record.Protect = flags == "/"+protectWord
+	m.heritage.name, m.heritage.pool, _ = strings.Cut(adopted, "/")
+	return m
 }

@@ -3,8 +3,11 @@ package azure
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/ballast/ballast/internal/lists"
 )
 
 // object is a resource as JSON, so that writing it back keeps the fields that
@@ -29,6 +32,15 @@ func asObject(v any) object {
 func (o object) text(field string) string {
 	text, _ := o[field].(string)
 	return text
+}
+
+// texts reads a list of strings, as it came or as it was set.
+func (o object) texts(field string) []string {
+	if texts, set := o[field].([]string); set {
+		return slices.Clone(texts)
+	}
+	values, _ := o[field].([]any)
+	return lists.Map(values, func(v any) string { return fmt.Sprint(v) })
 }
 
 func (o object) child(field string) object { return asObject(o[field]) }

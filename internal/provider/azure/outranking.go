@@ -16,7 +16,7 @@ func (d *designer) warnOfForeignRules() {
 		return
 	}
 	for _, foreign := range d.securityRules {
-		if _, ours := d.p.names.IDIn(foreign.name); ours || strings.HasSuffix(foreign.oddities, outbound) {
+		if _, ours := d.p.names.IDIn(foreign.name); ours || d.live.entries.has(foreign.name) || strings.HasSuffix(foreign.oddities, outbound) {
 			continue
 		}
 		outranked := func(own securityRule) bool { return own.deny != foreign.deny && foreign.priority < own.priority }

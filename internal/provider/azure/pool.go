@@ -18,11 +18,13 @@ const (
 // pool is a backend pool. Its members are listed in it by IP or, with byNIC,
 // recorded on each host's network interface.
 type pool struct {
-	p        *Provider
-	name     string
-	internal bool
-	byNIC    bool
-	members  []member
+	p    *Provider
+	name string
+	site
+	byNIC bool
+	// adopted is set on upstream's pool while a record lists it.
+	adopted bool
+	members []member
 
 	// busy lists the running operations on a live pool's interfaces.
 	busy []engine.Operation
@@ -30,6 +32,19 @@ type pool struct {
 	gate *engine.Gate
 	// awaited says that serving rules are to switch to a wanted pool.
 	awaited bool
+}
+
+type poolKey struct {
+	site
+	name string
+}
+
+// key tells apart the pools of one name that upstream's load balancers and ours can have.
+func (k poolKey) key() engine.Key {
+	if k.upstream != "" {
+		return engine.Key{Kind: kindPool, Name: k.upstream + "/" + k.name}
+	}
+	return engine.Key{Kind: kindPool, Name: k.name}
 }
 
 // member is a host in a pool. It is known by its IP, or in a NIC pool by its
@@ -40,9 +55,9 @@ type member struct {
 	failed bool
 }
 
-func (b *pool) key() engine.Key { return engine.Key{Kind: kindPool, Name: b.name} }
-func (b *pool) id() string      { return b.p.childID(b.internal, poolList, b.name) }
-func (b *pool) shared() bool    { return strings.HasSuffix(b.name, sharedSuffix) }
+func (b *pool) key() engine.Key { return poolKey{b.site, b.name}.key() }
+func (b *pool) id() string      { return b.p.childID(b.site, poolList, b.name) }
+func (b *pool) shared() bool    { return b.adopted || strings.HasSuffix(b.name, sharedSuffix) }
 
 // absentFrom returns the members that another version of the pool lacks.
 func (b *pool) absentFrom(other *pool) []member {
@@ -116,7 +131,7 @@ func (b *pool) Empty() []engine.Edit {
 
 // Delete implements engine.Body.
 func (b *pool) Delete() engine.Edit {
-	return engine.Edit{Contribute: contribute(part{in: b.p.balancer(b.internal), removal: true, apply: func(balancer object) error {
+	return engine.Edit{Contribute: contribute(part{in: b.p.balancer(b.site), removal: true, apply: func(balancer object) error {
 		balancer.drop(poolList, func(name string) bool { return name == b.name })
 		return checkUnused(balancer, b.id())
 	}})}
@@ -124,7 +139,7 @@ func (b *pool) Delete() engine.Edit {
 
 func (b *pool) changeAddresses(add, remove []member) func(*engine.Values) engine.Part {
 	const addressList = "loadBalancerBackendAddresses"
-	return contribute(part{in: b.p.balancer(b.internal), pool: b.name, apply: func(current object) error {
+	return contribute(part{in: b.p.balancer(b.site), pool: b.name, apply: func(current object) error {
 		taken := map[string]bool{}
 		entries := slices.DeleteFunc(current.items(addressList), func(entry object) bool {
 			ip := entry.properties().text("ipAddress")

@@ -24,6 +24,7 @@ import (
 	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/naming"
+	"github.com/ballast/ballast/internal/spec"
 )
 
 // Provider is one cluster's view of one resource group.
@@ -58,6 +59,7 @@ func Open(cluster string, cloud v1.AzureCloud, access Access) (*Provider, error)
 	if err != nil {
 		return nil, err
 	}
+	spec.NormalizeAzure(new(engine.Problems), &cloud.AzureOptions)
 	p := &Provider{cloud: cloud, firewalls: access.Firewalls, names: naming.New(cluster, strings.ToLower(cloud.Subscription+"/"+cloud.ResourceGroup))}
 	// The engine has the one retry policy.
 	options.Retry.MaxRetries = -1

@@ -20,12 +20,15 @@ type publicIP struct {
 	id, name string
 	mark     mark
 	dnsLabel string
+	// adopted is set on one that upstream made, to the name of its heritage.
+	adopted string
 	// idleMinutes is at most maxIPIdleMinutes.
 	idleMinutes int32
 
 	// These are set on live ones.
 	ours, marked bool
 	address      string
+	tags         map[string]*string
 	// usedBy is the folded ID of the frontend or interface that has it.
 	usedBy string
 	state  string
@@ -46,7 +49,8 @@ func (p *Provider) livePublicIP(item *armnetwork.PublicIPAddress) *publicIP {
 		ip.usedBy = fold(properties.NatGateway.ID)
 	}
 	text := value(item.Tags[markTag])
-	ip.mark, ip.ours = parseMark(p.names, ip.name, text)
+	ip.tags, ip.mark = item.Tags, readMark(text)
+	ip.adopted, ip.ours = ip.recognise(ip.mark, value(item.Tags[adoptedTag]))
 	ip.marked, ip.ours = text != "", ip.ours && ip.inOurGroup()
 	switch {
 	case value(value(item.SKU).Name) != armnetwork.PublicIPAddressSKUNameStandard:
@@ -57,6 +61,19 @@ func (p *Provider) livePublicIP(item *armnetwork.PublicIPAddress) *publicIP {
 		ip.unfit = "is in " + value(item.Location) + ", not " + p.cloud.Location
 	}
 	return ip
+}
+
+// recognise reports whether a mark is this cluster's, and returns the name of the heritage if it was adopted.
+func (ip *publicIP) recognise(m mark, adoption string) (adopted string, ours bool) {
+	if adopted, ours = strings.CutPrefix(adoption, ip.adoptionOf(m.owner)); ours {
+		return adopted, true
+	}
+	return "", !m.owner.IsZero() && ip.p.names.Fits(ip.name, m.owner)
+}
+
+// adoptionOf starts the tag of an adopted IP. It has the IP's name, so that a copy does not count.
+func (ip *publicIP) adoptionOf(owner engine.Owner) string {
+	return ip.p.names.ID(owner) + "/" + ip.name + "/"
 }
 
 func (ip *publicIP) inOurGroup() bool {
@@ -74,8 +91,9 @@ func (ip *publicIP) Create() []engine.Edit {
 // Update implements engine.Body.
 func (ip *publicIP) Update(body engine.Body) []engine.Edit {
 	live := body.(*publicIP)
-	if c := append(ip.changesFrom(live), repairOf(live.state == stateFailed)...); len(c) > 0 {
-		return []engine.Edit{{Changes: c, Do: ip.put}}
+	c := append(ip.changesFrom(live), repairOf(live.state == stateFailed)...)
+	if c.Add("manager", string(live.mark.record.Manager), string(ip.mark.record.Manager)); len(c) > 0 {
+		return []engine.Edit{{Changes: c, Records: true, Do: ip.put}}
 	}
 	return nil
 }
@@ -88,7 +106,7 @@ func (ip *publicIP) Rewrite(record engine.Record) []engine.Edit {
 	}
 	next := *ip
 	next.mark.record = record
-	return []engine.Edit{{Name: "record", Changes: c, Do: next.put}}
+	return []engine.Edit{{Name: "record", Changes: c, Records: true, Do: next.put}}
 }
 
 func (ip *publicIP) changesFrom(old *publicIP) engine.Changes {
@@ -124,7 +142,12 @@ func (ip *publicIP) Delete() engine.Edit {
 
 // checkMark guards against a PUT's readiness to overwrite whatever has the name.
 func (ip *publicIP) checkMark(current object) error {
-	if m, ours := parseMark(ip.p.names, ip.name, current.child("tags").text(markTag)); !ours || m.owner != ip.mark.owner {
+	tags := current.child("tags")
+	m := readMark(tags.text(markTag))
+	if m.owner.IsZero() && ip.adopted != "" && tags.text(serviceTag)+tags.text(oldServiceTag) != "" {
+		return nil // it is being adopted
+	}
+	if _, ours := ip.recognise(m, tags.text(adoptedTag)); !ours || m.owner != ip.mark.owner {
 		return engine.Classify(engine.Conflict, fmt.Errorf("%s exists without this load balancer's mark", ip.name))
 	}
 	return nil
@@ -164,5 +187,8 @@ func (ip *publicIP) apply(current object) error {
 		return err
 	}
 	current.child("tags")[markTag] = ip.mark.identity().String()
+	if ip.adopted != "" {
+		current.child("tags")[adoptedTag] = ip.adoptionOf(ip.mark.owner) + ip.adopted
+	}
 	return nil
 }

@@ -22,23 +22,23 @@ func (s *snapshot) presumeRemains() {
 		if h.security == nil && s.failed[s.p.securityGroupID()] {
 			h.security = &securityRules{p: s.p, failed: true}
 		}
-		for _, internal := range []bool{false, true} {
-			if s.failed[s.p.balancerID(internal)] {
-				s.presumeRemainsOn(internal, h)
+		for _, on := range s.sites {
+			if s.failed[s.p.balancerID(on)] {
+				s.presumeRemainsOn(on, h)
 			}
 		}
 	}
 }
 
-func (s *snapshot) presumeRemainsOn(internal bool, h *held) {
-	onThisSide := func(f *frontend) bool { return f.internal == internal }
-	if h.ruleSet(internal) == nil && slices.ContainsFunc(h.frontends, onThisSide) {
-		h.ruleSets = append(h.ruleSets, &ruleSet{p: s.p, internal: internal, failed: true})
+func (s *snapshot) presumeRemainsOn(on site, h *held) {
+	onThisSide := func(f *frontend) bool { return f.site == on }
+	if h.ruleSet(on) == nil && slices.ContainsFunc(h.frontends, onThisSide) {
+		h.ruleSets = append(h.ruleSets, &ruleSet{p: s.p, site: on, failed: true})
 	}
 	for _, ip := range h.publicIPs {
-		name, attached := strings.CutPrefix(ip.usedBy, strings.ToLower(s.p.childID(internal, frontendList, "")))
-		if attached && s.p.names.Fits(name, h.mark.owner) && !slices.ContainsFunc(h.frontends, func(f *frontend) bool { return f.name == name }) {
-			h.frontends = append(h.frontends, &frontend{p: s.p, name: name, address: ip.address, publicIPID: ip.id, failed: true})
+		name, attached := strings.CutPrefix(ip.usedBy, strings.ToLower(s.p.childID(on, frontendList, "")))
+		if attached && s.holder(name) == h && !slices.ContainsFunc(h.frontends, func(f *frontend) bool { return f.name == name }) {
+			h.frontends = append(h.frontends, &frontend{p: s.p, site: on, mark: h.mark, name: name, address: ip.address, publicIPID: ip.id, failed: true})
 		}
 	}
 }

@@ -21,36 +21,59 @@ func (s *snapshot) listResources() []engine.Resource {
 			all = append(all, engine.Resource{Key: ip.key()})
 		}
 	}
-	for _, internal := range []bool{false, true} {
-		for _, r := range s.rules[internal] {
-			if !s.isOurs(r.name) {
-				all = append(all, engine.Resource{
-					Key: engine.Key{Kind: "loadBalancingRule", Name: sided(r.name, internal)}, Needs: []engine.Key{{Kind: kindPool, Name: r.pool}},
-				})
-			}
-		}
+	for _, on := range s.sites {
+		all = append(all, s.foreignUsers(on)...)
 	}
-	for _, b := range slices.SortedFunc(maps.Values(s.pools), func(a, b *pool) int { return cmp.Compare(a.name, b.name) }) {
-		if _, ours := s.p.names.IDIn(b.name); ours && b.shared() {
-			all = append(all, engine.Resource{Key: b.key(), Output: engine.Output{ID: b.id()}, Shared: true, Body: b, Needs: s.anchorOf(b)})
+	for _, b := range slices.SortedFunc(maps.Values(s.pools), func(a, b *pool) int { return cmp.Compare(a.key().Name, b.key().Name) }) {
+		if _, ours := s.p.names.IDIn(b.name); (ours || b.adopted) && b.shared() {
+			all = append(all, engine.Resource{Key: b.key(), Output: engine.Output{ID: b.id()}, Shared: true, Body: b, Needs: s.anchorsOf(b)})
 		}
 	}
 	return all
 }
 
+// foreignUsers lists what is not ours on a load balancer, and keeps a pool from being deleted.
+func (s *snapshot) foreignUsers(on site) []engine.Resource {
+	var users []engine.Resource
+	add := func(kind, name, pool string) {
+		users = append(users, engine.Resource{Key: engine.Key{Kind: kind, Name: lastName(s.p.balancerID(on)) + "/" + name}, Needs: []engine.Key{poolKey{on, pool}.key()}})
+	}
+	for _, r := range s.rules[on] {
+		if !s.isOurs(r.name) {
+			add("loadBalancingRule", r.name, r.pool)
+		}
+	}
+	parts := value(s.observedBalancer(on).Properties)
+	for _, r := range parts.OutboundRules {
+		add("outboundRule", fold(r.Name), lastName(fold(value(value(r.Properties).BackendAddressPool).ID)))
+	}
+	for _, r := range parts.InboundNatRules {
+		add("inboundNatRule", fold(r.Name), lastName(fold(value(value(r.Properties).BackendAddressPool).ID)))
+	}
+	for _, item := range parts.BackendAddressPools {
+		if b := s.pools[poolKey{on, fold(item.Name)}]; b.adopted && b.byNIC && slices.ContainsFunc(b.members, member.inScaleSet) {
+			add("scaleSet", b.name, b.name)
+		}
+	}
+	return users
+}
+
 func (s *snapshot) isOurs(name string) bool {
-	id, ours := s.p.names.IDIn(name)
+	id, ours := s.idIn(name)
 	return ours && s.byID[id] != nil && !s.byID[id].mark.owner.IsZero()
 }
 
-// anchorOf keeps the load balancer from being deleted while hosts are attached to
-// a shared pool. Any one frontend does that.
-func (s *snapshot) anchorOf(b *pool) []engine.Key {
-	f := lists.Find(s.frontends, func(f *frontend) bool { return f.internal == b.internal })
-	if !b.byNIC || f == nil {
-		return nil
+// anchorsOf keeps the load balancer from being deleted while hosts are attached to a shared
+// pool, which any one frontend does. An adopted pool needs all whose records list it.
+func (s *snapshot) anchorsOf(b *pool) []engine.Key {
+	here := lists.Filter(s.frontends, func(f *frontend) bool { return f.site == b.site })
+	switch {
+	case b.adopted:
+		return keysOf(lists.Filter(here, func(f *frontend) bool { return f.mark.heritage.pool == b.name }))
+	case b.byNIC && len(here) > 0:
+		return keysOf(here[:1])
 	}
-	return []engine.Key{f.key()}
+	return nil
 }
 
 func (s *snapshot) resourcesOf(owner engine.Owner) []engine.Resource {
@@ -67,7 +90,7 @@ func (s *snapshot) resourcesOf(owner engine.Owner) []engine.Resource {
 		add(ip, engine.Output{ID: ip.id, Address: ip.address})
 	}
 	for _, f := range h.frontends {
-		f.mark.owner = owner
+		f.mark.owner, f.mark.heritage = owner, h.mark.heritage
 		add(f, engine.Output{ID: f.id(), Address: f.address}, keysOf(h.publicIPs)...)
 	}
 	// The frontends carry the mark, so they go last.
@@ -79,13 +102,16 @@ func (s *snapshot) resourcesOf(owner engine.Owner) []engine.Resource {
 		h.security.stem, h.security.mark = stem, h.mark
 		add(h.security, engine.Output{ID: s.p.securityGroupID()}, slices.Concat(frontends, keysOf(h.publicIPs))...)
 	}
+	if h.entries != nil {
+		add(h.entries, engine.Output{ID: s.p.securityGroupID()}, frontends...)
+	}
 	for _, set := range h.ruleSets {
-		set.stem = stem
+		set.stem, set.heritage = stem, h.mark.heritage
 		needs := append(slices.Clone(frontends), engine.Key{Kind: kindSecurity, Name: stem})
 		for _, name := range set.distinct(func(r rule) string { return r.pool }) {
-			needs = append(needs, engine.Key{Kind: kindPool, Name: name})
+			needs = append(needs, poolKey{set.site, name}.key())
 		}
-		add(set, engine.Output{ID: s.p.balancerID(set.internal)}, needs...)
+		add(set, engine.Output{ID: s.p.balancerID(set.site)}, needs...)
 	}
 	return all
 }

@@ -18,9 +18,10 @@ const probeSuffix = "-probe"
 // ruleSet is all of one owner's rules on one load balancer, with their probe.
 // They change in one write, so that a port never has two rules or none.
 type ruleSet struct {
-	p        *Provider
-	stem     string
-	internal bool
+	p    *Provider
+	stem string
+	site
+	heritage heritage
 	rules    []rule
 	// probes has at most one, unless somebody has added to it.
 	probes []probe
@@ -99,8 +100,8 @@ func (s *ruleSet) Update(body engine.Body) []engine.Edit {
 func (s *ruleSet) Delete() engine.Edit {
 	var c engine.Changes
 	c.AddList("ports", s.ports(), nil)
-	none := &ruleSet{p: s.p, stem: s.stem, internal: s.internal}
-	return engine.Edit{Changes: c, Contribute: contribute(part{in: s.p.balancer(s.internal), removal: true, apply: none.apply})}
+	none := &ruleSet{p: s.p, stem: s.stem, site: s.site, heritage: s.heritage}
+	return engine.Edit{Changes: c, Contribute: contribute(part{in: s.p.balancer(s.site), removal: true, apply: none.apply})}
 }
 
 func (s *ruleSet) ports() []string {
@@ -137,12 +138,12 @@ func (p probe) String() string {
 }
 
 func (s *ruleSet) put() func(*engine.Values) engine.Part {
-	return contribute(part{in: s.p.balancer(s.internal), apply: s.apply})
+	return contribute(part{in: s.p.balancer(s.site), apply: s.apply})
 }
 
 func (s *ruleSet) apply(balancer object) error {
 	ours := func(name string) bool {
-		return strings.HasPrefix(name, s.stem+"-") && !strings.HasSuffix(name, recordSuffix)
+		return strings.HasPrefix(name, s.stem+"-") && !strings.HasSuffix(name, recordSuffix) || s.heritage.covers(name)
 	}
 	balancer.drop(ruleList, func(name string) bool {
 		return ours(name) && !slices.ContainsFunc(s.rules, func(r rule) bool { return r.name == name })
@@ -152,9 +153,12 @@ func (s *ruleSet) apply(balancer object) error {
 	}
 	var inUse error
 	balancer.drop(probeList, func(name string) bool {
+		if name == upstreamSharedProbe && s.heritage.name != "" {
+			return checkUnused(balancer, s.p.childID(s.site, probeList, name)) == nil
+		}
 		unwanted := ours(name) && !slices.ContainsFunc(s.probes, func(p probe) bool { return p.name == name })
 		if unwanted {
-			inUse = cmp.Or(inUse, checkUnused(balancer, s.p.childID(s.internal, probeList, name)))
+			inUse = cmp.Or(inUse, checkUnused(balancer, s.p.childID(s.site, probeList, name)))
 		}
 		return unwanted
 	})
@@ -169,20 +173,23 @@ func (s *ruleSet) apply(balancer object) error {
 }
 
 func (s *ruleSet) ruleProperties(r rule) object {
-	pool := s.p.childID(s.internal, poolList, r.pool)
+	pool := s.p.childID(s.site, poolList, r.pool)
 	properties := object{
 		"protocol": titled(r.protocol), "frontendPort": r.port, "backendPort": r.backendPort,
-		"frontendIPConfiguration": reference(s.p.childID(s.internal, frontendList, r.frontend)),
+		"frontendIPConfiguration": reference(s.p.childID(s.site, frontendList, r.frontend)),
 		// Azure mirrors the one in the other, and refuses a write in which they differ.
 		"backendAddressPool": reference(pool), "backendAddressPools": []object{reference(pool)},
 		"enableFloatingIP": r.floating, "loadDistribution": r.distribution, "probe": nil,
 	}
 	// A UDP rule has no use for these, and does not read them back reliably.
 	if r.protocol == "tcp" {
-		properties["idleTimeoutInMinutes"], properties["enableTcpReset"] = r.idleMinutes, true
+		properties["idleTimeoutInMinutes"] = r.idleMinutes
+	}
+	if r.protocol == "tcp" && !s.heritage.covers(r.name) {
+		properties["enableTcpReset"] = true
 	}
 	if r.probe != "" {
-		properties["probe"] = reference(s.p.childID(s.internal, probeList, r.probe))
+		properties["probe"] = reference(s.p.childID(s.site, probeList, r.probe))
 	}
 	return properties
 }

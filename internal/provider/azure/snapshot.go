@@ -21,11 +21,15 @@ type snapshot struct {
 	byID map[string]*held
 	held map[engine.Owner]*held
 
+	// adopters has the owner's ID for the name of each heritage.
+	adopters map[string]string
+	// sites lists the load balancers that exist and concern us.
+	sites []site
 	// These include what is foreign. Pools are keyed by poolKey.
 	publicIPs     []*publicIP
 	frontends     []*frontend
 	pools         map[poolKey]*pool
-	rules         map[bool][]rule // by whether they are internal
+	rules         map[site][]rule
 	securityRules []securityRule
 
 	// failed holds the IDs of the shared objects whose last write failed.
@@ -39,11 +43,6 @@ type snapshot struct {
 	observed *observation
 }
 
-type poolKey struct {
-	internal bool
-	name     string
-}
-
 // held is what one owner has.
 type held struct {
 	mark      mark
@@ -52,25 +51,29 @@ type held struct {
 	ruleSets  []*ruleSet
 	pools     []*pool
 	security  *securityRules
+	entries   *upstreamEntries
 	// busy lists the running operations on its public IPs.
 	busy []engine.Operation
 }
 
-func newSnapshot(p *Provider, o *observation) *snapshot {
+// newSnapshot counts the legacies of the pending marks as adopted.
+func newSnapshot(p *Provider, o *observation, pending ...mark) *snapshot {
 	s := &snapshot{
 		p: p, observed: o, hosts: newHosts(o), subnets: value(o.network.Properties).Subnets,
-		byID: map[string]*held{}, held: map[engine.Owner]*held{}, pools: map[poolKey]*pool{}, rules: map[bool][]rule{},
+		byID: map[string]*held{}, held: map[engine.Owner]*held{}, pools: map[poolKey]*pool{}, rules: map[site][]rule{}, adopters: map[string]string{},
 		failed: map[string]bool{},
+	}
+	for _, m := range pending {
+		s.learn(p.names.Stem(m.owner), m)
 	}
 	s.addPublicIPs(o.publicIPs)
 	s.addSecurityGroup(&o.group)
 	for _, item := range o.balancers {
-		for _, internal := range []bool{false, true} {
-			if strings.EqualFold(value(item.ID), p.balancerID(internal)) {
-				s.addBalancer(item, internal)
-			}
+		if on, concerns := s.siteOf(item); concerns {
+			s.addBalancer(item, on)
 		}
 	}
+	s.completeAdoptions()
 	for _, nic := range o.interfaces {
 		s.noteBusyInterface(nic)
 	}
@@ -81,7 +84,7 @@ func newSnapshot(p *Provider, o *observation) *snapshot {
 
 // holder returns where a name's resource is filed. For a foreign one, that is nowhere.
 func (s *snapshot) holder(name string) *held {
-	id, ours := s.p.names.IDIn(name)
+	id, ours := s.idIn(name)
 	if !ours {
 		return &held{}
 	}
@@ -99,28 +102,33 @@ func (s *snapshot) heldBy(owner engine.Owner) *held {
 	return &held{}
 }
 
-// learn takes in a mark. A later one overrides an earlier, except that protection
-// holds, as does a release.
-func (s *snapshot) learn(name, text string) (mark, bool) {
-	m, ok := parseMark(s.p.names, name, text)
-	if ok {
-		h := s.holder(name)
-		earlier := h.mark.record
-		h.mark, s.held[m.owner] = m, h
-		h.mark.record.Protect = earlier.Protect || m.record.Protect
-		if earlier.Manager == engine.NoManager {
-			h.mark.record.Manager = earlier.Manager
-		}
+// learn takes in a mark, if a name agrees with it. A later one overrides an earlier,
+// except that protection holds, as do a release and what was adopted.
+func (s *snapshot) learn(name string, m mark) bool {
+	if m.owner.IsZero() || !s.p.names.Fits(name, m.owner) {
+		return false
 	}
-	return m, ok
+	h := s.holder(name)
+	earlier := h.mark
+	h.mark, s.held[m.owner] = m, h
+	h.mark.record.Protect = earlier.record.Protect || m.record.Protect
+	if earlier.record.Manager == engine.NoManager {
+		h.mark.record.Manager = engine.NoManager
+	}
+	if h.mark.heritage = cmp.Or(m.heritage, earlier.heritage); h.mark.heritage.name != "" {
+		s.adopters[h.mark.heritage.name] = s.p.names.ID(m.owner)
+	}
+	return true
 }
 
 func (s *snapshot) addPublicIPs(items []*armnetwork.PublicIPAddress) {
 	for _, item := range items {
 		ip := s.p.livePublicIP(item)
 		if s.publicIPs = append(s.publicIPs, ip); ip.ours {
-			s.learn(ip.name, ip.mark.String())
-			h := s.holder(ip.name)
+			m, stem := ip.mark, s.p.names.Stem(ip.mark.owner)
+			m.heritage.name = ip.adopted
+			s.learn(stem, m)
+			h := s.holder(stem)
 			h.publicIPs, h.busy = append(h.publicIPs, ip), append(h.busy, s.running(kindPublicIP, ip.id, item.Etag, value(item.Properties).ProvisioningState)...)
 		}
 	}
@@ -132,8 +140,14 @@ func (s *snapshot) addSecurityGroup(item *armnetwork.SecurityGroup) {
 	s.noteFailure(s.p.securityGroupID(), properties.ProvisioningState)
 	for _, each := range properties.SecurityRules {
 		r := liveSecurityRule(each)
-		s.learn(r.name, value(value(each.Properties).Description))
-		h := s.holder(r.name)
+		h := &held{}
+		if _, ours := s.p.names.IDIn(r.name); ours {
+			h = s.holder(r.name)
+		}
+		// Descriptions are not rewritten for a new manager, so they count last.
+		if h.mark.owner.IsZero() {
+			s.learn(r.name, readMark(value(value(each.Properties).Description)))
+		}
 		if h.security == nil {
 			h.security = &securityRules{p: s.p, failed: s.failed[s.p.securityGroupID()]}
 		}
@@ -141,50 +155,65 @@ func (s *snapshot) addSecurityGroup(item *armnetwork.SecurityGroup) {
 	}
 }
 
-func (s *snapshot) addBalancer(balancer *armnetwork.LoadBalancer, internal bool) {
+// observedBalancer is zero if the load balancer does not exist.
+func (s *snapshot) observedBalancer(on site) armnetwork.LoadBalancer {
+	return value(lists.Find(s.observed.balancers, func(item *armnetwork.LoadBalancer) bool {
+		return strings.EqualFold(value(item.ID), s.p.balancerID(on))
+	}))
+}
+
+func (s *snapshot) addBalancer(balancer *armnetwork.LoadBalancer, on site) {
+	s.sites = append(s.sites, on)
 	properties := value(balancer.Properties)
-	s.busy = append(s.busy, s.running("loadBalancer", s.p.balancerID(internal), balancer.Etag, properties.ProvisioningState)...)
-	failed := s.noteFailure(s.p.balancerID(internal), properties.ProvisioningState)
+	s.busy = append(s.busy, s.running("loadBalancer", s.p.balancerID(on), balancer.Etag, properties.ProvisioningState)...)
+	failed := s.noteFailure(s.p.balancerID(on), properties.ProvisioningState)
 	ruleSetOf := func(name string) *ruleSet {
 		h := s.holder(name)
-		if h.ruleSet(internal) == nil {
-			h.ruleSets = append(h.ruleSets, &ruleSet{p: s.p, internal: internal, failed: failed})
+		if h.ruleSet(on) == nil {
+			h.ruleSets = append(h.ruleSets, &ruleSet{p: s.p, site: on, failed: failed})
 		}
-		return h.ruleSet(internal)
+		return h.ruleSet(on)
 	}
-	records := map[string]mark{}
-	for _, item := range properties.Probes {
-		if p := liveProbe(item); !strings.HasSuffix(p.name, recordSuffix) {
-			set := ruleSetOf(p.name)
-			set.probes = append(set.probes, p)
-		} else if m, ok := s.learn(p.name, p.path); ok {
-			records[strings.TrimSuffix(p.name, recordSuffix)] = m
+	probes, records := lists.Map(properties.Probes, liveProbe), map[string]mark{}
+	for _, p := range probes {
+		if m := readMark(p.path); strings.HasSuffix(p.name, recordSuffix) && s.learn(p.name, m) {
+			records[p.name] = m
 		}
+	}
+	for _, p := range lists.Filter(probes, func(p probe) bool { return !strings.HasSuffix(p.name, recordSuffix) }) {
+		set := ruleSetOf(p.name)
+		set.probes = append(set.probes, p)
 	}
 	for _, item := range properties.LoadBalancingRules {
 		r := liveRule(item)
 		set := ruleSetOf(r.name)
-		set.rules, s.rules[internal] = append(set.rules, r), append(s.rules[internal], r)
+		set.rules, s.rules[on] = append(set.rules, r), append(s.rules[on], r)
 	}
 	for _, item := range properties.FrontendIPConfigurations {
-		f := s.liveFrontend(item, internal)
-		f.mark, f.recorded = records[f.name]
+		f := s.liveFrontend(item, on)
 		h := s.holder(f.name)
+		f.mark = mark{owner: h.mark.owner, heritage: h.mark.heritage}
+		if m, recorded := records[f.recordName()]; recorded {
+			f.mark, f.recorded = m, true
+		}
 		f.failed, h.frontends, s.frontends = failed, append(h.frontends, f), append(s.frontends, f)
 	}
 	for _, item := range properties.BackendAddressPools {
 		name := fold(item.Name)
-		b := &pool{p: s.p, name: name, internal: internal, members: s.hosts.membersOf(item)}
+		b := &pool{p: s.p, name: name, site: on, members: s.hosts.membersOf(item)}
 		b.byNIC = strings.HasSuffix(strings.TrimSuffix(name, sharedSuffix), nicSuffix)
+		if _, ours := s.p.names.IDIn(name); !ours {
+			b.byNIC = len(value(item.Properties).BackendIPConfigurations) > 0
+		}
 		h := s.holder(name)
-		s.pools[poolKey{internal, name}], h.pools = b, append(h.pools, b)
+		s.pools[poolKey{on, name}], h.pools = b, append(h.pools, b)
 	}
 }
 
-func (s *snapshot) liveFrontend(item *armnetwork.FrontendIPConfiguration, internal bool) *frontend {
+func (s *snapshot) liveFrontend(item *armnetwork.FrontendIPConfiguration, on site) *frontend {
 	properties := value(item.Properties)
 	f := &frontend{
-		p: s.p, name: fold(item.Name), internal: internal, address: value(properties.PrivateIPAddress),
+		p: s.p, name: fold(item.Name), site: on, address: value(properties.PrivateIPAddress),
 		publicIPID: value(value(properties.PublicIPAddress).ID), subnetID: value(value(properties.Subnet).ID),
 		pinned: value(properties.PrivateIPAllocationMethod) == armnetwork.IPAllocationMethodStatic,
 	}
@@ -198,8 +227,8 @@ func (s *snapshot) publicIP(id string) *publicIP {
 	return lists.Find(s.publicIPs, func(ip *publicIP) bool { return strings.EqualFold(ip.id, id) })
 }
 
-func (h *held) ruleSet(internal bool) *ruleSet {
-	return lists.Find(h.ruleSets, func(set *ruleSet) bool { return set.internal == internal })
+func (h *held) ruleSet(on site) *ruleSet {
+	return lists.Find(h.ruleSets, func(set *ruleSet) bool { return set.site == on })
 }
 
 // servingRules returns the owner's rules, if it has any, or nil.
@@ -228,7 +257,7 @@ func (h *held) address() string {
 // currentPool returns the pool that the owner's rules use, or else one of its own, or nil.
 func (s *snapshot) currentPool(h *held) *pool {
 	if set := h.servingRules(); set != nil {
-		return s.pools[poolKey{set.internal, set.rules[0].pool}]
+		return s.pools[poolKey{set.site, set.rules[0].pool}]
 	}
 	return lists.Find(h.pools, func(*pool) bool { return true })
 }
@@ -240,7 +269,7 @@ func (s *snapshot) Resources() []engine.Resource { return s.resources }
 func (s *snapshot) Holdings() []engine.Holding {
 	holdings := make([]engine.Holding, 0, len(s.held))
 	for owner, h := range s.held {
-		holding := engine.Holding{Owner: owner, Record: h.mark.record, Address: h.address()}
+		holding := engine.Holding{Owner: owner, Record: h.mark.record, Address: h.address(), Adopted: h.mark.heritage.name != ""}
 		if set := h.servingRules(); set != nil {
 			holding.Ports = lists.Map(set.rules, func(r rule) string { return fmt.Sprintf("%s/%d", strings.ToUpper(r.protocol), r.port) })
 		}

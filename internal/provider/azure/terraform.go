@@ -105,15 +105,8 @@ func (t *translator) checkSound(id string) error {
 	return nil
 }
 
-// observedBalancer is zero if the load balancer does not exist.
-func (t *translator) observedBalancer(internal bool) armnetwork.LoadBalancer {
-	return value(lists.Find(t.observed.balancers, func(item *armnetwork.LoadBalancer) bool {
-		return strings.EqualFold(value(item.ID), t.p.balancerID(internal))
-	}))
-}
-
-func (t *translator) observedParts(internal bool) armnetwork.LoadBalancerPropertiesFormat {
-	return value(t.observedBalancer(internal).Properties)
+func (t *translator) observedParts(on site) armnetwork.LoadBalancerPropertiesFormat {
+	return value(t.observedBalancer(on).Properties)
 }
 
 // tags keeps the user's own, which Terraform would otherwise remove.

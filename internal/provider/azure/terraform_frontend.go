@@ -33,7 +33,7 @@ func (ip *publicIP) translate(t *translator) ([]tf.Resource, error) {
 
 // translate returns the record. The frontend itself can only be a block of its load balancer.
 func (f *frontend) translate(t *translator) ([]tf.Resource, error) {
-	if err := cmp.Or(t.checkSound(f.p.balancerID(f.internal)), t.checkWhole(f.internal), t.checkStays(f)); err != nil {
+	if err := cmp.Or(t.checkSound(f.p.balancerID(f.site)), t.checkWhole(f.site), t.checkStays(f)); err != nil {
 		return nil, err
 	}
 	if f.internal && t.private[f] == "" {
@@ -42,7 +42,7 @@ func (f *frontend) translate(t *translator) ([]tf.Resource, error) {
 	if t.export.Live && !f.recorded {
 		return nil, errors.New("the probe " + f.name + recordSuffix + ", which holds its record, is gone; apply first, which restores it")
 	}
-	return []tf.Resource{t.probe(f.internal, probe{name: f.name + recordSuffix, protocol: "http", port: 1, path: f.mark.String()})}, nil
+	return []tf.Resource{t.probe(f.site, probe{name: f.name + recordSuffix, protocol: "http", port: 1, path: f.mark.String()})}, nil
 }
 
 // checkStays refuses a move within one load balancer. Terraform swaps frontends in
@@ -57,9 +57,9 @@ func (t *translator) checkStays(f *frontend) error {
 }
 
 // checkWhole refuses a load balancer with a frontend that Terraform would remove.
-func (t *translator) checkWhole(internal bool) error {
-	balancer := engine.Key{Kind: "the load balancer", Name: lastName(t.p.balancerID(internal))}
-	for _, f := range lists.Filter(t.frontends, func(f *frontend) bool { return f.internal == internal }) {
+func (t *translator) checkWhole(on site) error {
+	balancer := engine.Key{Kind: "the load balancer", Name: lastName(t.p.balancerID(on))}
+	for _, f := range lists.Filter(t.frontends, func(f *frontend) bool { return f.site == on }) {
 		if !t.isOurs(f.name) {
 			return fmt.Errorf("%s has the frontend %s, which is not ours, and which Terraform would remove; move it to another load balancer", balancer, f.name)
 		}
@@ -97,7 +97,7 @@ func (t *translator) choosePrivateAddresses() {
 			t.private[f] = t.lastFree(f.subnetID, taken)
 			taken[t.private[f]] = true
 		}
-		t.noteIP(f.key(), f.address, t.balancerAddress(true).BlockAttribute(frontendBlock, i, "private_ip_address"))
+		t.noteIP(f.key(), f.address, t.balancerAddress(site{internal: true}).BlockAttribute(frontendBlock, i, "private_ip_address"))
 	}
 }
 
@@ -123,26 +123,26 @@ func (t *translator) lastFree(subnetID string, taken map[string]bool) string {
 	return ""
 }
 
-func (t *translator) balancerAddress(internal bool) tf.Address {
-	return tf.At("azurerm_lb", lastName(t.p.balancerID(internal)))
+func (t *translator) balancerAddress(on site) tf.Address {
+	return tf.At("azurerm_lb", lastName(t.p.balancerID(on)))
 }
 
 // Containers returns the load balancers.
 func (t *translator) Containers() []tf.Resource {
 	var balancers []tf.Resource
-	for _, internal := range lists.Filter([]bool{false, true}, func(internal bool) bool { return len(t.inline[internal]) > 0 }) {
-		id := t.p.balancerID(internal)
-		balancers = append(balancers, tf.Resource{Address: t.balancerAddress(internal), ID: id, Arguments: tf.Arguments{
+	for _, on := range lists.Filter(ownSites(), func(on site) bool { return len(t.inline[on.internal]) > 0 }) {
+		id := t.p.balancerID(on)
+		balancers = append(balancers, tf.Resource{Address: t.balancerAddress(on), ID: id, Arguments: tf.Arguments{
 			"name": tf.Text(lastName(id)), "resource_group_name": tf.Text(t.p.cloud.ResourceGroup), "location": tf.Text(t.p.cloud.Location),
-			"sku": tf.Text("Standard"), "tags": t.tags(t.observedBalancer(internal).Tags, map[string]string{clusterTag: t.p.names.Cluster}),
-			frontendBlock: tf.Blocks(lists.Map(t.inline[internal], t.frontendArguments)...),
+			"sku": tf.Text("Standard"), "tags": t.tags(t.observedBalancer(on).Tags, map[string]string{clusterTag: t.p.names.Cluster}),
+			frontendBlock: tf.Blocks(lists.Map(t.inline[on.internal], t.frontendArguments)...),
 		}})
 	}
 	return balancers
 }
 
 func (t *translator) frontendArguments(f *frontend) tf.Arguments {
-	observed := value(lists.Find(t.observedParts(f.internal).FrontendIPConfigurations, func(item *armnetwork.FrontendIPConfiguration) bool {
+	observed := value(lists.Find(t.observedParts(f.site).FrontendIPConfigurations, func(item *armnetwork.FrontendIPConfiguration) bool {
 		return fold(item.Name) == f.name
 	}))
 	static, allocation := f.pinned || !t.export.Live, "Dynamic"

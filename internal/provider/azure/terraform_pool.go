@@ -15,7 +15,7 @@ func (b *pool) translate(t *translator) ([]tf.Resource, error) {
 	at := t.declared[strings.ToLower(b.id())]
 	resources := []tf.Resource{{
 		Address: at, ID: b.id(), Lingers: true,
-		Arguments: tf.Arguments{"name": tf.Text(b.name), "loadbalancer_id": t.balancerAddress(b.internal).Attribute("id")},
+		Arguments: tf.Arguments{"name": tf.Text(b.name), "loadbalancer_id": t.balancerAddress(b.site).Attribute("id")},
 	}}
 	if !b.byNIC {
 		return append(resources, t.poolAddresses(b, at)...), nil
@@ -40,7 +40,7 @@ func (b *pool) translate(t *translator) ([]tf.Resource, error) {
 // poolAddresses keeps the name of each member that is live, since another would replace it.
 func (t *translator) poolAddresses(b *pool, pool tf.Address) []tf.Resource {
 	names := map[string]string{}
-	observed := lists.Find(t.observedParts(b.internal).BackendAddressPools, func(item *armnetwork.BackendAddressPool) bool { return fold(item.Name) == b.name })
+	observed := lists.Find(t.observedParts(b.site).BackendAddressPools, func(item *armnetwork.BackendAddressPool) bool { return fold(item.Name) == b.name })
 	for _, address := range value(value(observed).Properties).LoadBalancerBackendAddresses {
 		names[value(value(address.Properties).IPAddress)] = value(address.Name)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func (s *ruleSet) translate(t *translator) ([]tf.Resource, error) {
-	resources := lists.Map(s.probes, func(p probe) tf.Resource { return t.probe(s.internal, p) })
+	resources := lists.Map(s.probes, func(p probe) tf.Resource { return t.probe(s.site, p) })
 	for _, r := range s.rules {
 		resources = append(resources, t.rule(s, r))
 	}
@@ -23,13 +23,13 @@ func (s *ruleSet) translate(t *translator) ([]tf.Resource, error) {
 func probeAddress(name string) tf.Address { return tf.At("azurerm_lb_probe", name) }
 
 // probe states the count of probes, which the threshold overrides, as it is live.
-func (t *translator) probe(internal bool, p probe) tf.Resource {
-	observed := value(value(lists.Find(t.observedParts(internal).Probes, func(item *armnetwork.Probe) bool { return fold(item.Name) == p.name })).Properties)
+func (t *translator) probe(on site, p probe) tf.Resource {
+	observed := value(value(lists.Find(t.observedParts(on).Probes, func(item *armnetwork.Probe) bool { return fold(item.Name) == p.name })).Properties)
 	threshold := cmp.Or(p.threshold, value(observed.ProbeThreshold), 1)
 	return tf.Resource{
-		Address: probeAddress(sidedOnce(p.name, internal)), ID: t.p.childID(internal, probeList, p.name), Lingers: !strings.HasSuffix(p.name, recordSuffix),
+		Address: probeAddress(sidedOnce(p.name, on.internal)), ID: t.p.childID(on, probeList, p.name), Lingers: !strings.HasSuffix(p.name, recordSuffix),
 		Arguments: tf.Arguments{
-			"name": tf.Text(p.name), "loadbalancer_id": t.balancerAddress(internal).Attribute("id"),
+			"name": tf.Text(p.name), "loadbalancer_id": t.balancerAddress(on).Attribute("id"),
 			"protocol": tf.Text(titled(p.protocol)), "port": tf.Number(p.port), "request_path": tf.Text(p.path),
 			"interval_in_seconds": tf.Number(cmp.Or(p.interval, value(observed.IntervalInSeconds), recordProbeSeconds)),
 			"probe_threshold":     tf.Number(threshold), "number_of_probes": tf.Number(cmp.Or(value(observed.NumberOfProbes), threshold)),
@@ -46,10 +46,10 @@ func sidedOnce(name string, internal bool) string {
 }
 
 func (t *translator) rule(set *ruleSet, r rule) tf.Resource {
-	observed := value(value(lists.Find(t.observedParts(set.internal).LoadBalancingRules, func(item *armnetwork.LoadBalancingRule) bool {
+	observed := value(value(lists.Find(t.observedParts(set.site).LoadBalancingRules, func(item *armnetwork.LoadBalancingRule) bool {
 		return fold(item.Name) == r.name
 	})).Properties)
-	reset, probeID := r.protocol == "tcp", tf.Text(t.p.childID(set.internal, probeList, r.probe))
+	reset, probeID := r.protocol == "tcp", tf.Text(t.p.childID(set.site, probeList, r.probe))
 	if t.export.Live {
 		reset = value(observed.EnableTCPReset)
 	}
@@ -57,11 +57,11 @@ func (t *translator) rule(set *ruleSet, r rule) tf.Resource {
 		probeID = probeAddress(sidedOnce(r.probe, set.internal)).Attribute("id")
 	}
 	return tf.Resource{
-		Address: tf.At("azurerm_lb_rule", sided(r.name, set.internal)), ID: t.p.childID(set.internal, ruleList, r.name),
+		Address: tf.At("azurerm_lb_rule", sided(r.name, set.internal)), ID: t.p.childID(set.site, ruleList, r.name),
 		Arguments: tf.Arguments{
-			"name": tf.Text(r.name), "loadbalancer_id": t.balancerAddress(set.internal).Attribute("id"), "frontend_ip_configuration_name": tf.Text(r.frontend),
+			"name": tf.Text(r.name), "loadbalancer_id": t.balancerAddress(set.site).Attribute("id"), "frontend_ip_configuration_name": tf.Text(r.frontend),
 			"protocol": tf.Text(titled(r.protocol)), "frontend_port": tf.Number(r.port), "backend_port": tf.Number(r.backendPort),
-			"backend_address_pool_ids": tf.List(t.id(t.p.childID(set.internal, poolList, r.pool)).If(r.pool != "")), "probe_id": probeID.If(r.probe != ""),
+			"backend_address_pool_ids": tf.List(t.id(t.p.childID(set.site, poolList, r.pool)).If(r.pool != "")), "probe_id": probeID.If(r.probe != ""),
 			"floating_ip_enabled": tf.Bool(r.floating), "tcp_reset_enabled": tf.Bool(reset), "load_distribution": tf.Text(r.distribution),
 			"idle_timeout_in_minutes": tf.Number(cmp.Or(r.idleMinutes, value(observed.IdleTimeoutInMinutes), defaultIdleMinutes)),
 			"disable_outbound_snat":   tf.Bool(true).If(value(observed.DisableOutboundSnat)),

@@ -53,10 +53,10 @@ func ValidateCloud(cloud v1.AzureCloud) engine.Problems {
 }
 
 // Prepare fills a spec's azure block from the Cloud's defaults, and checks that
-// Azure can serve the spec.
+// Azure can serve the spec. Membership and subnet are left to planning, since an
+// adopted load balancer keeps its own.
 func Prepare(c *spec.Checked, defaults v1.AzureOptions) {
 	o := &c.Spec.Azure
-	o.Membership, o.Subnet = cmp.Or(o.Membership, defaults.Membership, v1.AzureByIP), cmp.Or(o.Subnet, defaults.Subnet)
 	o.IdleTimeout = cmp.Or(o.IdleTimeout, defaults.IdleTimeout)
 	// Backends that have node ports are Kubernetes nodes, which accept the frontend's address.
 	onNodes := c.UseNodePorts != nil

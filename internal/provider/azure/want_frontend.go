@@ -17,7 +17,7 @@ import (
 
 // chooseFrontend keeps the address that there is, unless the spec rules it out.
 func (d *designer) chooseFrontend() error {
-	d.frontend = &frontend{p: d.p, internal: d.internal, mark: d.mark()}
+	d.frontend = &frontend{p: d.p, site: d.site, mark: d.mark()}
 	choose := d.choosePublicIP
 	if d.internal {
 		choose = d.choosePrivateAddress
@@ -106,6 +106,7 @@ func (d *designer) choosePublicIP() error {
 			p: d.p, name: cmp.Or(value(ip).name, d.stem), mark: d.mark(), dnsLabel: d.Spec.Azure.DNSLabel,
 			idleMinutes: min(d.idleMinutes(), maxIPIdleMinutes),
 		}
+		d.keepAdoptedSettings(ip)
 		d.ownIP.id = d.p.networkID("publicIPAddresses", d.ownIP.name)
 		d.frontend.publicIPID, d.frontend.address = d.ownIP.id, value(ip).address
 		return nil
@@ -158,18 +159,19 @@ func (d *designer) claim() (*publicIP, error) {
 }
 
 func (d *designer) choosePrivateAddress() error {
-	current := d.live.currentFrontend()
-	subnet := lists.Find(d.subnets, func(subnet *armnetwork.Subnet) bool {
-		return strings.EqualFold(value(subnet.Name), d.Spec.Azure.Subnet)
-	})
+	current, name := d.live.currentFrontend(), d.Spec.Azure.Subnet
+	if d.upstream == "" {
+		name = cmp.Or(name, d.p.cloud.Subnet)
+	}
+	subnet := lists.Find(d.subnets, func(subnet *armnetwork.Subnet) bool { return strings.EqualFold(value(subnet.Name), name) })
 	switch {
-	case d.Spec.Azure.Subnet == "" && current != nil && current.internal:
+	case name == "" && current != nil && current.internal:
 		subnet = lists.Find(d.subnets, func(subnet *armnetwork.Subnet) bool { return strings.EqualFold(value(subnet.ID), current.subnetID) })
-	case d.Spec.Azure.Subnet == "":
+	case name == "":
 		return &engine.FieldError{Field: "spec.azure.subnet", Message: "an internal load balancer needs one, here or in the Cloud"}
 	}
 	if subnet == nil {
-		return &engine.FieldError{Field: "spec.azure.subnet", Message: fmt.Sprintf("the network %s has no subnet %q", d.p.cloud.VirtualNetwork, d.Spec.Azure.Subnet)}
+		return &engine.FieldError{Field: "spec.azure.subnet", Message: fmt.Sprintf("the network %s has no subnet %q", d.p.cloud.VirtualNetwork, name)}
 	}
 	d.frontend.subnetID, d.frontend.address = value(subnet.ID), d.Spec.Address
 	if d.Spec.Address == "" {

@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,18 +15,20 @@ import (
 
 // choosePool returns the same pool to all load balancers that name it.
 func (d *designer) choosePool() error {
-	b := &pool{p: d.p, internal: d.internal, byNIC: d.Spec.Azure.Membership == v1.AzureByNIC}
-	b.name = d.poolName(b.byNIC)
-	b.members = d.chooseMembers(d.pools[poolKey{d.internal, b.name}])
-	if d.wantedPools[b.name] == nil {
-		d.wantedPools[b.name] = b
+	b := d.adoptedPool()
+	if b == nil {
+		b = &pool{p: d.p, site: d.site, byNIC: cmp.Or(d.Spec.Azure.Membership, d.p.cloud.Membership) == v1.AzureByNIC}
+		b.name = d.poolName(b.byNIC)
 	}
-	d.pool = d.wantedPools[b.name]
-
-	for _, m := range d.pool.members {
-		if h := d.hosts.byIP[m.ip]; h != nil && h.inScaleSet && b.byNIC {
-			return &engine.FieldError{Field: "spec.azure.membership", Message: m.name + " is in a scale set, whose nodes can join only by IP"}
-		}
+	at := poolKey{d.site, b.name}
+	b.members = d.chooseMembers(d.pools[at])
+	if err := d.fitAdoption(b); err != nil {
+		return err
+	}
+	d.wantedPools[at] = cmp.Or(d.wantedPools[at], b)
+	d.pool = d.wantedPools[at]
+	if i := slices.IndexFunc(d.pool.members, member.inScaleSet); i >= 0 && b.byNIC && !b.adopted {
+		return &engine.FieldError{Field: "spec.azure.membership", Message: d.pool.members[i].name + " is in a scale set, whose nodes can join only by IP"}
 	}
 	problem := d.unguarded(d.pool.members)
 	if problem == "" {
@@ -113,7 +116,7 @@ func (d *designer) namedMembers() []member {
 // checkPoolUsers looks after the load balancers that a change of a shared pool
 // reaches although they are not in the plan.
 func (d *designer) checkPoolUsers() error {
-	live := d.pools[poolKey{d.internal, d.pool.name}]
+	live := d.pools[poolKey{d.site, d.pool.name}]
 	if live == nil || !d.pool.shared() {
 		return nil
 	}
@@ -173,11 +176,11 @@ func (b *batch) gatePools() {
 		case d != nil:
 			add(d.pool, d.rules)
 		case !b.isDeleted(owner):
-			add(b.wantedPools[set.rules[0].pool], set)
+			add(b.wantedPools[poolKey{set.site, set.rules[0].pool}], set)
 		}
 	}
 	for wanted, sets := range users {
-		if live := b.pools[poolKey{wanted.internal, wanted.name}]; live != nil {
+		if live := b.pools[poolKey{wanted.site, wanted.name}]; live != nil {
 			wanted.gate = successorGate(sets, wanted.members, live.absentFrom(wanted))
 		}
 	}

@@ -21,13 +21,13 @@ const (
 
 // chooseRules gives each open port a rule. A stopped one has none.
 func (d *designer) chooseRules() {
-	set := &ruleSet{p: d.p, stem: d.stem, internal: d.internal, probes: d.wantProbes()}
+	set := &ruleSet{p: d.p, stem: d.stem, site: d.site, heritage: d.live.mark.heritage, probes: d.wantProbes()}
 	for _, port := range d.Spec.Ports {
 		r := rule{
 			protocol: strings.ToLower(string(port.Protocol)), port: port.Port, backendPort: port.TargetPort,
 			frontend: d.frontend.name, pool: d.pool.name, floating: d.floating(), distribution: "Default",
 		}
-		r.name = fmt.Sprintf("%s-%s-%d", d.stem, r.protocol, r.port)
+		r.name = cmp.Or(d.adoptedRuleName(r), fmt.Sprintf("%s-%s-%d", d.stem, r.protocol, r.port))
 		if d.Spec.SessionAffinity == v1.AffinityClientIP {
 			r.distribution = "SourceIP"
 		}
@@ -45,7 +45,7 @@ func (d *designer) chooseRules() {
 		return
 	}
 	d.rules = set
-	if old := d.currentPool(d.live); d.live.servingRules() != nil && old != nil && old.name != d.pool.name {
+	if old := d.currentPool(d.live); d.live.servingRules() != nil && old != nil && old.key() != d.pool.key() {
 		d.pool.awaited = true
 		if len(set.probes) > 0 && len(d.pool.members) > 0 && len(lists.Without(ipsOf(old.members), ipsOf(d.pool.members))) > 0 {
 			set.impact = engine.Interrupt

@@ -30,7 +30,7 @@ func (d *designer) chooseSecurity() error {
 	live := value(d.live.security).rules
 	// While members change, old and new ports alike reach old and new members.
 	old := value(d.currentPool(d.live)).members
-	all := slices.Concat(d.pool.members, old, value(d.pools[poolKey{d.internal, d.pool.name}]).members)
+	all := slices.Concat(d.pool.members, old, value(d.pools[poolKey{d.site, d.pool.name}]).members)
 	final, wide := d.wantSecurityRules(d.pool.members), d.wantSecurityRules(all)
 	if len(wide) == 0 {
 		return nil

@@ -25,7 +25,8 @@ type address struct {
 	record engine.Record
 
 	// These are set on live addresses.
-	id string
+	id     string
+	labels map[string]string
 	// usable is false for IPv6, and for ranges that are reserved for something else.
 	usable bool
 	users  []link
@@ -37,12 +38,11 @@ type address struct {
 func (p *Provider) liveAddress(item *compute.Address) *address {
 	a := &address{
 		object: p.liveObject(kindAddress, item.Name, item.Description, item.SelfLink, item.CreationTimestamp),
-		ip:     item.Address, id: strconv.FormatUint(item.Id, 10),
+		labels: item.Labels, ip: item.Address, id: strconv.FormatUint(item.Id, 10),
 		usable: item.IpVersion != "IPV6" && slices.Contains([]string{"", "GCE_ENDPOINT", sharedPurpose}, item.Purpose),
 	}
 	a.placement = placement{tier: cmp.Or(item.NetworkTier, premiumTier), worldwide: a.global, subnet: parseLink(item.Subnetwork)}
 	a.exclusive = a.internal() && item.Purpose != sharedPurpose
-	a.record = recordOf(a.mark, item.Labels)
 	for _, user := range item.Users {
 		a.users = append(a.users, parseLink(user))
 	}
@@ -56,7 +56,7 @@ func (a *address) Create() []engine.Edit {
 	if c.Add("subnetwork", "", a.subnet.name); !a.internal() {
 		c.Add("networkTier", "", a.tier)
 	}
-	return append([]engine.Edit{{Changes: c, Do: a.insert}}, a.recordEdits(recordOf(a.mark, nil))...)
+	return append([]engine.Edit{{Changes: c, Records: a.ip != "" && a.mark.Adopted != heritage{}, Do: a.insert}}, a.recordEdits(recordOf(a.mark, nil))...)
 }
 
 // Update implements engine.Body. Nothing but labels can change.
@@ -152,7 +152,7 @@ func (a *address) storeRecord(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	labels := withRecord(current.Labels, a.record)
+	labels := a.labelsWith(current.Labels, a.record)
 	if a.global {
 		request := &compute.GlobalSetLabelsRequest{Labels: labels, LabelFingerprint: current.LabelFingerprint}
 		return write(ctx, a.p, a.p.api.GlobalAddresses.SetLabels(a.p.cloud.Project, a.name, request))

@@ -14,6 +14,7 @@ import (
 const (
 	externalScheme = "EXTERNAL"
 	internalScheme = "INTERNAL"
+	utilization    = "UTILIZATION"
 
 	// proxyIdleSeconds is what Cluster API gives the watches of a control plane.
 	proxyIdleSeconds = 600
@@ -32,6 +33,8 @@ type backendService struct {
 	// groups has those of backends that are in our region.
 	groups []*group
 
+	// byUtilization lists the groups that are balanced that way, as Cluster API's are.
+	byUtilization []link
 	// meanwhile is a wanted one's backends until its members have changed over.
 	meanwhile []link
 	// detachFirst is set if the new groups cannot be attached beside the old, nor in their place.
@@ -54,6 +57,11 @@ func (p *Provider) liveService(item *compute.BackendService) *backendService {
 			backends: lists.Map(item.Backends, func(b *compute.Backend) link { return parseLink(b.Group) }),
 		},
 	}
+	for _, backend := range item.Backends {
+		if backend.BalancingMode == utilization {
+			s.byUtilization = append(s.byUtilization, parseLink(backend.Group))
+		}
+	}
 	if len(item.HealthChecks) > 0 {
 		s.check = parseLink(item.HealthChecks[0])
 	}
@@ -67,7 +75,7 @@ func (p *Provider) liveService(item *compute.BackendService) *backendService {
 func (s *backendService) members() []member { return membersOf(s.groups) }
 
 func groupNames(backends []link) []string {
-	return lists.Set(lists.Map(backends, func(l link) string { return l.name }))
+	return lists.Set(lists.Map(backends, func(l link) string { return cmp.Or(l.key().Name, l.name) }))
 }
 
 func (s serviceSettings) changesFrom(old serviceSettings) engine.Changes {
@@ -107,7 +115,7 @@ func (s *backendService) insert(ctx context.Context) error {
 	return write(ctx, s.p, s.p.api.RegionBackendServices.Insert(s.p.cloud.Project, s.p.cloud.Region, item))
 }
 
-// wire always balances by connection, since all users of an instance group have
+// wire balances by connection where it can, since all users of an instance group have
 // to agree on the mode, and passthrough knows no other.
 func (s *backendService) wire(settings serviceSettings) *compute.BackendService {
 	return &compute.BackendService{
@@ -115,7 +123,9 @@ func (s *backendService) wire(settings serviceSettings) *compute.BackendService 
 		ForceSendFields: []string{"Backends"},
 		Backends: lists.Map(settings.backends, func(l link) *compute.Backend {
 			backend := &compute.Backend{Group: l.String(), BalancingMode: "CONNECTION"}
-			if s.global {
+			if slices.Contains(s.byUtilization, l) {
+				backend.BalancingMode = utilization
+			} else if s.global {
 				backend.MaxConnectionsPerInstance = proxyConnections
 			}
 			return backend

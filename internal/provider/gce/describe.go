@@ -92,7 +92,7 @@ func (d *designer) choose() error {
 	if err := d.live.unread(); err != nil {
 		return err
 	}
-	for _, step := range []func() error{d.chooseType, d.chooseMembers, d.chooseFrontend, d.chooseGroups} {
+	for _, step := range []func() error{d.chooseType, d.chooseMembers, d.checkAdoptable, d.chooseFrontend, d.chooseGroups} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -158,6 +158,9 @@ func (d *designer) resources(b *blueprint) []engine.Resource {
 		if !r.Shared && b.probe != nil {
 			r.Needs = d.whileServing([]engine.Key{b.probe.key()})
 		}
+		if f := d.adoptedProbe(b.check); f != nil {
+			resources, r.Needs = append(resources, f.resource(f)), append(r.Needs, f.key())
+		}
 		resources = append(resources, r)
 	}
 	if b.pool != nil {
@@ -187,7 +190,12 @@ func (d *designer) whileServing(needs []engine.Key) []engine.Key {
 
 // wanted starts a wanted resource of this load balancer.
 func (d *designer) wanted(kind, name string) object {
-	return d.p.wantedObject(kind, name, d.p.marks.mark(d.Owner, d.Record.Manager))
+	if adopted := d.live.adopted[engine.Key{Kind: kind, Name: name}]; adopted != nil {
+		return *adopted
+	}
+	m := d.p.marks.mark(d.Owner, d.Record.Manager)
+	m.Adopted = d.live.heritage
+	return d.p.wantedObject(kind, name, m)
 }
 
 // wantedByNodes starts a wanted resource that the cluster's Services share.

@@ -25,6 +25,7 @@ type forwardingRule struct {
 	target       link
 	globalAccess bool
 	record       engine.Record
+	labels       map[string]string
 
 	// gate delays a wanted rule's switch to another pool.
 	gate *engine.Gate
@@ -40,7 +41,7 @@ func (p *Provider) liveRule(item *compute.ForwardingRule) *forwardingRule {
 		rule.ports = flowsOf(item.IPProtocol, []string{item.PortRange})
 	}
 	rule.placement = placement{tier: cmp.Or(item.NetworkTier, premiumTier), worldwide: rule.global, subnet: parseLink(item.Subnetwork)}
-	rule.exclusive, rule.record = rule.internal(), recordOf(rule.mark, item.Labels)
+	rule.exclusive, rule.labels = rule.internal(), item.Labels
 	return rule
 }
 
@@ -175,7 +176,7 @@ func (r *forwardingRule) storeRecord(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	labels := withRecord(current.Labels, r.record)
+	labels := r.labelsWith(current.Labels, r.record)
 	if r.global {
 		request := &compute.GlobalSetLabelsRequest{Labels: labels, LabelFingerprint: current.LabelFingerprint}
 		return write(ctx, r.p, r.p.api.GlobalForwardingRules.SetLabels(r.p.cloud.Project, r.name, request))

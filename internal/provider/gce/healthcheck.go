@@ -58,9 +58,9 @@ func (h *healthCheck) Create() []engine.Edit {
 			check.Name, check.Description = h.name, h.mark.String()
 			return write(ctx, h.p, h.p.api.HttpHealthChecks.Insert(project, check))
 		case h.global:
-			return write(ctx, h.p, h.p.api.HealthChecks.Insert(project, h.wire(h.mark)))
+			return write(ctx, h.p, h.p.api.HealthChecks.Insert(project, h.wire(h.mark.String())))
 		default:
-			return write(ctx, h.p, h.p.api.RegionHealthChecks.Insert(project, h.p.cloud.Region, h.wire(h.mark)))
+			return write(ctx, h.p, h.p.api.RegionHealthChecks.Insert(project, h.p.cloud.Region, h.wire(h.mark.String())))
 		}
 	})}}
 }
@@ -78,9 +78,9 @@ func (h *healthCheck) Update(body engine.Body) []engine.Edit {
 		case h.kind == kindLegacyCheck:
 			return write(ctx, h.p, h.p.api.HttpHealthChecks.Patch(project, h.name, h.legacyWire()))
 		case h.global:
-			return write(ctx, h.p, h.p.api.HealthChecks.Update(project, h.name, h.wire(live.mark)))
+			return write(ctx, h.p, h.p.api.HealthChecks.Update(project, h.name, h.wire(live.description)))
 		default:
-			return write(ctx, h.p, h.p.api.RegionHealthChecks.Update(project, h.p.cloud.Region, h.name, h.wire(live.mark)))
+			return write(ctx, h.p, h.p.api.RegionHealthChecks.Update(project, h.p.cloud.Region, h.name, h.wire(live.description)))
 		}
 	})}}
 }
@@ -107,9 +107,9 @@ func (s checkSettings) legacyWire() *compute.HttpHealthCheck {
 	}
 }
 
-func (h *healthCheck) wire(m mark) *compute.HealthCheck {
+func (h *healthCheck) wire(description string) *compute.HealthCheck {
 	item := &compute.HealthCheck{
-		Name: h.name, Description: m.String(), Type: h.protocol,
+		Name: h.name, Description: description, Type: h.protocol,
 		CheckIntervalSec: h.interval, TimeoutSec: h.timeout, HealthyThreshold: h.healthy, UnhealthyThreshold: h.unhealthy,
 	}
 	switch h.protocol {

@@ -1,6 +1,7 @@
 package gce
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,7 +12,10 @@ import (
 
 // held is what one owner has, apart from groups. Addresses and rules are listed oldest first.
 type held struct {
-	creator   engine.Manager
+	creator engine.Manager
+	// heritage is set while it has any of adopted.
+	heritage  heritage
+	adopted   map[engine.Key]*object
 	addresses []*address
 	rules     []*forwardingRule
 	pools     []*targetPool
@@ -24,9 +28,10 @@ type held struct {
 // record merges what the carriers say. While they disagree, as they do in the
 // middle of a change, the load balancer counts as protected.
 func (h *held) record() engine.Record {
-	record := engine.Record{Manager: h.creator}
+	builder := h.heritage.builder()
+	record := engine.Record{Manager: cmp.Or(h.creator, builder)}
 	merge := func(carried engine.Record) {
-		if carried.Manager != h.creator {
+		if carried.Manager != h.creator && carried.Manager != builder {
 			record.Manager = carried.Manager
 		}
 		record.Protect = record.Protect || carried.Protect
@@ -87,6 +92,10 @@ func (h *held) firewall(name string) *firewall {
 	return lists.Find(h.firewalls, func(f *firewall) bool { return f.effective && strings.HasPrefix(f.name, name) })
 }
 
+func (h *held) rule(name string) *forwardingRule {
+	return lists.Find(h.rules, func(rule *forwardingRule) bool { return rule.name == name })
+}
+
 func (h *held) pool(name string) *targetPool {
 	return lists.Find(h.pools, func(pool *targetPool) bool { return pool.name == name })
 }
@@ -143,17 +152,16 @@ func (h *held) currentMembers() []member {
 	return orZero(h.currentPool()).members
 }
 
-// members lists those of all pools and backend services or, unless check is empty,
-// of the ones with a check of that name.
-func (h *held) members(check string) []member {
+// members lists those of all pools and backend services, or of the ones with a check of these names.
+func (h *held) members(checks ...string) []member {
 	var members []member
 	for _, pool := range h.pools {
-		if check == "" || pool.check == check {
+		if len(checks) == 0 || slices.Contains(checks, pool.check) {
 			members = append(members, pool.members...)
 		}
 	}
 	for _, service := range h.services {
-		if check == "" || service.check.name == check {
+		if len(checks) == 0 || slices.Contains(checks, service.check.name) {
 			members = append(members, service.members()...)
 		}
 	}

@@ -67,13 +67,28 @@ func (l link) String() string {
 	return strings.ReplaceAll(strings.Join([]string{"projects", l.project, l.scope, l.location, l.collection, l.name}, "/"), "//", "/")
 }
 
+// keyOf adds the zone to the name that upstream gives its groups in all of them.
+func keyOf(kind, zone, name string) engine.Key {
+	if zone != "" && strings.HasPrefix(name, upstreamGroupPrefix) {
+		name = zone + "/" + name
+	}
+	return engine.Key{Kind: kind, Name: name}
+}
+
+func (l link) zone() string {
+	if l.scope == zoneScope {
+		return l.location
+	}
+	return ""
+}
+
 // key is zero for a collection that the provider does not write.
 func (l link) key() engine.Key {
 	for _, kind := range []string{
 		kindAddress, kindFirewall, kindLegacyCheck, kindCheck, kindPool, kindService, kindProxy, kindInstanceGroup, kindEndpointGroup, kindRule,
 	} {
 		if collectionOf(kind) == l.collection {
-			return engine.Key{Kind: kind, Name: l.name}
+			return keyOf(kind, l.zone(), l.name)
 		}
 	}
 	return engine.Key{}

@@ -25,6 +25,8 @@ type mark struct {
 	Name      string `json:"name"`
 	// Manager is the one that created the resource. A record overrides it.
 	Manager engine.Manager `json:"manager,omitempty"`
+	// Adopted is set on what is made for a load balancer while it has upstream's resources.
+	Adopted heritage `json:"adopted,omitzero"`
 }
 
 func (m mark) owner() engine.Owner {
@@ -55,7 +57,7 @@ type marks struct{ naming.Namer }
 func newMarks(cluster, scope string) marks { return marks{naming.New(cluster, scope)} }
 
 func (ms marks) mark(owner engine.Owner, manager engine.Manager) mark {
-	return mark{markVersion, ms.Cluster, ms.Scope, owner.Kind, owner.Namespace, owner.Name, manager}
+	return mark{Version: markVersion, Cluster: ms.Cluster, Scope: ms.Scope, Kind: owner.Kind, Namespace: owner.Namespace, Name: owner.Name, Manager: manager}
 }
 
 func (m mark) String() string {

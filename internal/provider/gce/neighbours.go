@@ -27,6 +27,13 @@ func (d *designer) checkNeighbours() error {
 			behind = append(behind, owner.String())
 		}
 	}
+	for _, g := range d.attached {
+		if live := d.groupByLink[g.link()]; live != nil && live.adopted && !slices.Equal(live.members, g.members) {
+			for _, user := range lists.Filter(live.users, func(user *backendService) bool { return !user.ours }) {
+				reached = append(reached, user.key().String())
+			}
+		}
+	}
 	if len(reached) > 0 {
 		d.warnf("the change of its pool also reaches %s", strings.Join(lists.Set(reached), ", "))
 	}
@@ -76,7 +83,7 @@ func (d *designer) neighbours() []*backendService {
 
 func (d *designer) membersAfter(service *backendService) []member {
 	return membersOf(lists.Map(service.groups, func(live *group) *group {
-		return cmp.Or(lists.Find(d.pool.wanted, func(g *group) bool { return g.name == live.name }), live)
+		return cmp.Or(lists.Find(d.pool.wanted, func(g *group) bool { return g.key() == live.key() }), live)
 	}))
 }
 

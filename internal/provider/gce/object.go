@@ -23,17 +23,16 @@ type object struct {
 	ours bool
 	// shared is set on one of ours that goes with its last user.
 	shared bool
+	// adopted is set on one of upstream's that a record lists. Its mark is in no description.
+	adopted bool
 
-	selfLink string
-	created  time.Time
+	selfLink, description string
+	created               time.Time
 }
 
 func (p *Provider) liveObject(kind, name, description, selfLink, created string) object {
 	at := parseLink(selfLink)
-	o := object{p: p, kind: kind, name: name, global: at.scope == globalScope, selfLink: selfLink}
-	if at.scope == zoneScope {
-		o.zone = at.location
-	}
+	o := object{p: p, kind: kind, name: name, global: at.scope == globalScope, zone: at.zone(), selfLink: selfLink, description: description}
 	o.mark, o.ours = p.marks.recognise(name, description)
 	o.shared = o.ours && isPool(o.mark.owner())
 	o.created, _ = time.Parse(time.RFC3339, created) // it only breaks ties
@@ -52,7 +51,7 @@ func (o *object) ofProxy() bool {
 	return strings.HasPrefix(o.name, o.p.marks.Stem(o.mark.owner())+proxySuffix)
 }
 
-func (o *object) key() engine.Key { return engine.Key{Kind: o.kind, Name: o.name} }
+func (o *object) key() engine.Key { return keyOf(o.kind, o.zone, o.name) }
 
 // link is not for firewalls, which may be in another project.
 func (o *object) link() link {

@@ -31,6 +31,8 @@ type observation struct {
 	endpointGroups []*compute.NetworkEndpointGroup
 	// subnets is empty if they may not be read.
 	subnets []*compute.Subnetwork
+	// groups has the zonal ones of both kinds, with the members of those that matter.
+	groups []*group
 }
 
 // Observe implements engine.Provider.
@@ -44,11 +46,11 @@ func (p *Provider) Observe(ctx context.Context) (engine.Snapshot, error) {
 	if err := together(ctx, o, p.listFrontends, p.listBalancers, p.listBackends, p.listNetwork); err != nil {
 		return nil, err
 	}
-	groups, err := p.readGroups(ctx, o)
-	if err != nil {
+	var err error
+	if o.groups, err = p.readGroups(ctx, o); err != nil {
 		return nil, err
 	}
-	return newSnapshot(p, o, groups), nil
+	return newSnapshot(p, o), nil
 }
 
 // reading fills in a part of an observation that no other does.
@@ -201,7 +203,10 @@ func (p *Provider) readGroups(ctx context.Context, o *observation) ([]*group, er
 	}
 	groups := append(lists.Map(o.instanceGroups, p.liveInstanceGroup), lists.Map(o.endpointGroups, p.liveEndpointGroup)...)
 	groups = lists.Filter(groups, func(g *group) bool { return g.zone != "" })
-	asked := lists.Filter(groups, func(g *group) bool { return g.ours || g.kind == kindInstanceGroup && balanced[g.link()] })
+	adopted := p.readAdoptions(o).groups
+	asked := lists.Filter(groups, func(g *group) bool {
+		return g.ours || g.kind == kindInstanceGroup && (balanced[g.link()] || adopted[g.groupsName()].Version != 0)
+	})
 	var readers errgroup.Group
 	readers.SetLimit(groupReaders)
 	for _, g := range asked {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"maps"
 	"strconv"
+	"strings"
 
+	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/engine"
 )
 
@@ -15,6 +17,45 @@ const (
 	labelManager = "ballast-manager"
 	labelProtect = "ballast-protect"
 )
+
+// An adopted rule or address has its whole mark in labels.
+const (
+	labelOwner     = "ballast-owner"
+	labelKind      = "ballast-kind"
+	labelNamespace = "ballast-namespace"
+	labelName      = "ballast-name"
+	labelAdopted   = "ballast-adopted"
+	labelProbe     = "ballast-adopted-probe"
+	labelGroups    = "ballast-adopted-groups"
+
+	maxLabelValue = 63
+)
+
+// labelsWith returns the labels to give an object that is to carry a record.
+func (o *object) labelsWith(current map[string]string, record engine.Record) map[string]string {
+	labels := withRecord(current, record)
+	if m := o.mark; o.adopted {
+		maps.Copy(labels, map[string]string{
+			labelOwner: o.p.marks.ID(m.owner()), labelKind: strings.ToLower(m.Kind), labelNamespace: m.Namespace, labelName: strings.ReplaceAll(m.Name, ".", "_"),
+			labelAdopted: m.Adopted.Name, labelProbe: m.Adopted.Probe, labelGroups: m.Adopted.Groups,
+		})
+	}
+	return labels
+}
+
+// inLabels returns the mark of an adopted resource, if it is this cluster's and not on a copy.
+func (ms marks) inLabels(name string, labels map[string]string) (mark, bool) {
+	if labels[labelAdopted] != name {
+		return mark{}, false
+	}
+	owner := engine.Owner{Kind: v1.KindLoadBalancer, Namespace: labels[labelNamespace], Name: strings.ReplaceAll(labels[labelName], "_", ".")}
+	if strings.EqualFold(labels[labelKind], engine.ServiceKind) {
+		owner.Kind = engine.ServiceKind
+	}
+	m := ms.mark(owner, "")
+	m.Adopted = heritage{Name: name, Probe: labels[labelProbe], Groups: labels[labelGroups]}
+	return m, labels[labelOwner] == ms.ID(owner)
+}
 
 // recordOf returns what one resource says of its load balancer.
 func recordOf(m mark, labels map[string]string) engine.Record {
@@ -44,7 +85,7 @@ func recordEdits(from, to engine.Record, store func(context.Context) error) []en
 	if len(c) == 0 {
 		return nil
 	}
-	return []engine.Edit{{Name: "record", Reason: "its labels hold the load balancer's record", Changes: c, Do: plain(store)}}
+	return []engine.Edit{{Name: "record", Reason: "its labels hold the load balancer's record", Changes: c, Records: true, Do: plain(store)}}
 }
 
 // Rewrite implements engine.Carrier.

@@ -2,10 +2,7 @@ package gce
 
 import (
 	"cmp"
-	"context"
-	"maps"
 	"slices"
-	"time"
 
 	compute "google.golang.org/api/compute/v1"
 
@@ -21,6 +18,10 @@ type snapshot struct {
 	// nodes holds the shared node checks and their firewall.
 	nodes *held
 	vms   *vms
+	// foreign holds the rest, and unmarked those of them that no Ballast made.
+	foreign   *held
+	unmarked  []*object
+	adoptions adoptions
 	// subnets names our network's in the region. It is empty if they may not be read.
 	subnets []string
 
@@ -28,6 +29,7 @@ type snapshot struct {
 	addresses   []*address
 	addressByIP map[string]*address
 	rulesByIP   map[string][]*forwardingRule
+	firewalls   []*firewall
 	groups      []*group
 	groupByLink map[link]*group
 	// outranking lists the foreign firewalls that take precedence over some of ours.
@@ -41,13 +43,17 @@ type snapshot struct {
 	observed *observation
 }
 
-func newSnapshot(p *Provider, o *observation, groups []*group) *snapshot {
+// newSnapshot counts the legacies of the pending marks as adopted.
+func newSnapshot(p *Provider, o *observation, pending ...mark) *snapshot {
+	groups := lists.Map(o.groups, func(g *group) *group { return new(*g) })
 	s := &snapshot{
 		p: p, observed: o, held: map[engine.Owner]*held{}, nodes: &held{}, vms: newVMs(p, o.instances), groupByLink: map[link]*group{},
+		foreign: &held{}, adoptions: p.readAdoptions(o, pending...),
 		addressByIP: map[string]*address{}, rulesByIP: map[string][]*forwardingRule{},
 		groups: slices.SortedFunc(slices.Values(groups), func(a, b *group) int { return cmp.Compare(a.selfLink, b.selfLink) }),
 	}
 	for _, g := range s.groups {
+		s.adoptions.claim(&g.object)
 		s.groupByLink[g.link()] = g
 	}
 	for _, subnet := range o.subnets {
@@ -64,6 +70,7 @@ func newSnapshot(p *Provider, o *observation, groups []*group) *snapshot {
 	s.addRules(o.rules)
 	s.addGroups()
 	s.addOperations(o.operations)
+	s.keepRecordsLast()
 	// Of two with one key, in different scopes, the engine takes the later for the one meant.
 	slices.SortStableFunc(s.resources, func(a, b engine.Resource) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), a.Owner.Compare(b.Owner))
@@ -71,17 +78,26 @@ func newSnapshot(p *Provider, o *observation, groups []*group) *snapshot {
 	return s
 }
 
-// holder returns where an object is filed. For a foreign one, that is nowhere.
+// holder settles whose an object is, and returns where it is filed.
 func (s *snapshot) holder(o *object) *held {
+	if s.adoptions.claim(o); o.mark.Version == 0 {
+		s.unmarked = append(s.unmarked, o)
+	}
 	switch {
 	case !o.ours:
-		return &held{}
+		return s.foreign
 	case o.shared:
 		return s.nodes
 	case s.held[o.mark.owner()] == nil:
-		s.held[o.mark.owner()] = &held{creator: o.mark.Manager}
+		s.held[o.mark.owner()] = &held{adopted: map[engine.Key]*object{}}
 	}
-	return s.held[o.mark.owner()]
+	h := s.held[o.mark.owner()]
+	if o.adopted {
+		h.heritage, h.adopted[o.key()] = o.mark.Adopted, o
+	} else {
+		h.creator = cmp.Or(h.creator, o.mark.Manager)
+	}
+	return h
 }
 
 // heldBy never returns nil.
@@ -93,7 +109,7 @@ func (s *snapshot) addAddresses(items []*compute.Address) {
 	s.addresses = lists.Filter(s.addresses, func(a *address) bool { return s.inReach(a.subnet) })
 	for _, a := range s.addresses {
 		h := s.holder(&a.object)
-		h.addresses, s.addressByIP[a.ip] = append(h.addresses, a), a
+		h.addresses, s.addressByIP[a.ip], a.record = append(h.addresses, a), a, recordOf(a.mark, a.labels)
 		r := a.resource(a)
 		r.Address = a.ip
 		s.resources = append(s.resources, r)
@@ -109,14 +125,14 @@ func (s *snapshot) addFirewalls(items []*compute.Firewall) {
 	for _, item := range items {
 		f := s.p.liveFirewall(item)
 		h := s.holder(&f.object)
-		h.firewalls = append(h.firewalls, f)
+		h.firewalls, s.firewalls = append(h.firewalls, f), append(s.firewalls, f)
 		if !f.ours && f.effective && !f.disabled && f.priority < denyPriority {
 			s.outranking = append(s.outranking, f)
 		}
 		// An IP that is released may go to a stranger, whom no rule of ours should affect.
 		var needs []engine.Key
 		for _, a := range h.addresses {
-			if slices.Contains(f.destinations, engine.Value{Known: a.ip}) {
+			if f.ours && slices.Contains(f.destinations, engine.Value{Known: a.ip}) {
 				needs = append(needs, a.key())
 			}
 		}
@@ -128,13 +144,28 @@ func (s *snapshot) addFirewalls(items []*compute.Firewall) {
 	}
 }
 
+func (s *snapshot) nodeProbes() []engine.Key {
+	return keysOf(lists.Filter(s.nodes.firewalls, func(f *firewall) bool { return !f.adopted }))
+}
+
+// probing returns what a pool or a service needs for its probes. Upstream's shared
+// check may outlast our firewall for it, so its users hold on to that themselves.
+func (s *snapshot) probing(user *object, check engine.Key) []engine.Key {
+	if user.ours && upstreamCluster(check.Name) != "" {
+		return append(s.nodeProbes(), check)
+	}
+	return []engine.Key{check}
+}
+
 func (s *snapshot) addChecks(checks []*healthCheck) {
 	for _, c := range checks {
 		h := s.holder(&c.object)
 		h.checks = append(h.checks, c)
 		var needs []engine.Key
-		if c.shared {
-			needs = keysOf(h.firewalls)
+		if probe := upstreamProbe(c.key()); probe != "" && (c.adopted || !c.ours) {
+			needs = []engine.Key{{Kind: kindFirewall, Name: probe}}
+		} else if c.shared {
+			needs = s.nodeProbes()
 		}
 		s.resources = append(s.resources, c.resource(c, needs...))
 	}
@@ -144,8 +175,10 @@ func (s *snapshot) addPools(items []*compute.TargetPool) {
 	for _, item := range items {
 		pool := s.p.livePool(item)
 		h := s.holder(&pool.object)
-		h.pools = append(h.pools, pool)
-		s.resources = append(s.resources, pool.resource(pool, engine.Key{Kind: kindLegacyCheck, Name: pool.check}))
+		if h.pools = append(h.pools, pool); pool.ours {
+			pool.readMembers(item)
+		}
+		s.resources = append(s.resources, pool.resource(pool, s.probing(&pool.object, engine.Key{Kind: kindLegacyCheck, Name: pool.check})...))
 	}
 }
 
@@ -159,7 +192,12 @@ func (s *snapshot) addServices(items []*compute.BackendService) {
 				service.groups, g.users = append(service.groups, g), append(g.users, service)
 			}
 		}
-		s.resources = append(s.resources, service.resource(service, append(keysOf(service.groups), service.check.key())...))
+		needs := slices.Concat(keysOf(service.groups), s.probing(&service.object, service.check.key()))
+		// Adopted groups that are attached to nothing go only as a step of their adopter's.
+		if groups := service.mark.Adopted.Groups; service.adopted && groups != "" {
+			needs = append(needs, keysOf(lists.Filter(s.groups, func(g *group) bool { return g.adopted && g.groupsName() == groups }))...)
+		}
+		s.resources = append(s.resources, service.resource(service, needs...))
 	}
 }
 
@@ -179,7 +217,10 @@ func (s *snapshot) addRules(items []*compute.ForwardingRule) {
 		h, ip := s.holder(&rule.object), rule.ip.Known
 		h.rules, s.rulesByIP[ip] = append(h.rules, rule), append(s.rulesByIP[ip], rule)
 		// Its firewalls stay while it waits for a successor, and the deny for as long as it is there.
-		needs := append(keysOf(h.firewalls), rule.target.key())
+		needs := []engine.Key{rule.target.key()}
+		if rule.record = recordOf(rule.mark, rule.labels); rule.ours {
+			needs = append(needs, keysOf(h.firewalls)...)
+		}
 		if a := s.addressByIP[ip]; a != nil {
 			needs, rule.exclusive = append(needs, a.key()), a.exclusive
 		}
@@ -201,51 +242,14 @@ func (s *snapshot) addGroups() {
 	}
 }
 
-func (s *snapshot) addOperations(items []*compute.Operation) {
-	s.operations = map[string][]engine.Operation{}
-	owned := map[string]bool{}
-	for owner := range s.held {
-		owned[s.p.marks.ID(owner)] = true
-	}
-	for _, item := range items {
-		target := parseLink(item.TargetLink)
-		id, ours := s.p.marks.IDIn(target.name)
-		if !ours || item.Status == "DONE" {
-			continue
-		}
-		started, _ := time.Parse(time.RFC3339, item.InsertTime) // zero stands for unknown
-		s.operations[id] = append(s.operations[id], engine.Operation{
-			ID: item.Name, Key: target.key(), Started: started,
-			Shared: id == s.p.marks.ID(nodesOwner()) || target.scope == zoneScope && !owned[id],
-			Wait: func(ctx context.Context) error {
-				_, err := s.p.await(ctx, item)
-				return err
-			},
-		})
-	}
-	for _, id := range slices.Sorted(maps.Keys(s.operations)) {
-		if !owned[id] {
-			s.strays = append(s.strays, s.operations[id]...)
-		}
-	}
-}
-
 // Resources implements engine.Snapshot.
 func (s *snapshot) Resources() []engine.Resource { return s.resources }
-
-// Unfinished implements engine.Snapshot.
-func (s *snapshot) Unfinished(owner engine.Owner) []engine.Operation {
-	if owner.IsZero() {
-		return s.strays
-	}
-	return s.operations[s.p.marks.ID(owner)]
-}
 
 // Holdings implements engine.Snapshot.
 func (s *snapshot) Holdings() []engine.Holding {
 	holdings := make([]engine.Holding, 0, len(s.held))
 	for owner, h := range s.held {
-		holding := engine.Holding{Owner: owner, Record: h.record(), Ports: lists.Map(h.openPorts(s.p.marks.Stem(owner)), flow.title)}
+		holding := engine.Holding{Owner: owner, Record: h.record(), Adopted: h.heritage != heritage{}, Ports: lists.Map(h.openPorts(s.p.marks.Stem(owner)), flow.title)}
 		if frontends := h.frontends(); len(frontends) > 0 {
 			holding.Address = frontends[0].ip.Known
 		}

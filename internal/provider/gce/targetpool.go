@@ -43,15 +43,16 @@ func (p *Provider) livePool(item *compute.TargetPool) *targetPool {
 	if len(item.HealthChecks) > 0 {
 		pool.check = parseLink(item.HealthChecks[0]).name
 	}
-	if !pool.ours {
-		return pool
-	}
+	return pool
+}
+
+// readMembers is left to the pools that are ours, since others may be many and large.
+func (t *targetPool) readMembers(item *compute.TargetPool) {
 	for _, url := range item.Instances {
 		instance := parseLink(url)
-		pool.members = append(pool.members, member{instance.location, instance.name})
+		t.members = append(t.members, member{instance.location, instance.name})
 	}
-	pool.members = sortMembers(pool.members)
-	return pool
+	t.members = sortMembers(t.members)
 }
 
 // Create implements engine.Body.

@@ -125,13 +125,13 @@ func (t *translator) declare(o *object, arguments tf.Arguments) tf.Resource {
 
 // description stays as it is live, since most kinds would be replaced to change it.
 func (t *translator) description(o *object) string {
-	if live, ok := t.live[o.key()].(interface{ liveMark() mark }); ok {
-		return live.liveMark().String()
+	if live, ok := t.live[o.key()].(interface{ liveDescription() string }); ok {
+		return live.liveDescription()
 	}
 	return o.mark.String()
 }
 
-func (o *object) liveMark() mark { return o.mark }
+func (o *object) liveDescription() string { return o.description }
 
 // labels leaves those of an import alone: the provider imports none, and would plan to write any that are stated.
 func (t *translator) labels(record engine.Record) tf.Value {

@@ -20,6 +20,8 @@ func (d *designer) wantCheck() *healthCheck {
 	switch {
 	case d.builtAs != v1.GCETargetPool:
 		declared = cmp.Or(declared, d.defaultCheck())
+	case declared == nil && d.adoptedCheck(kindLegacyCheck) != nil:
+		return d.adoptedCheck(kindLegacyCheck)
 	case declared == nil:
 		d.warnf("every backend gets traffic, healthy or not, because a target pool cannot make the default TCP check; " +
 			"give healthCheck the protocol HTTP")
@@ -37,7 +39,7 @@ func (d *designer) wantCheck() *healthCheck {
 	if d.sharesCheck {
 		check.object = d.wantedByNodes(kind, d.p.marks.Stem(nodesOwner()))
 	}
-	return check
+	return d.keepAdoptedCheck(check)
 }
 
 // defaultCheck probes something even if there is no TCP port, since a backend service has to.

@@ -1,6 +1,8 @@
 package gce
 
 import (
+	"slices"
+
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/naming"
@@ -44,6 +46,12 @@ func (d *designer) wantFirewalls(b *blueprint, nodeProbe *firewall) {
 		// With no tags, it also guards members that join or leave.
 		b.deny = d.wantFirewall(denySuffix, b.ip)
 		b.deny.priority, b.deny.denied, b.deny.sources = denyPriority, flowsOf("all", nil), []string{everyone}
+		// Upstream lets Services share an address, and the others' ports are not ours to close.
+		if slices.ContainsFunc(d.rulesByIP[b.ip.Known], func(rule *forwardingRule) bool {
+			return !rule.belongsTo(d.Owner) && (rule.adopted || !rule.upstreamService().IsZero())
+		}) {
+			b.deny.denied = portsOf(slices.Concat(b.rules, d.live.rules))
+		}
 	}
 	switch {
 	case d.sharesCheck:
@@ -66,10 +74,10 @@ func (d *designer) wantProxyFirewall(check *healthCheck) *firewall {
 	}
 	f := d.wantAllow(proxySuffix, engine.Value{}, newFlows(ports...), proxyRanges())
 	if f.destinations, f.meanwhile.destinations = nil, nil; len(f.tags) == 0 {
-		f.destinations, f.meanwhile.destinations = d.vms.addresses(d.members), d.vms.addresses(d.live.members(""))
+		f.destinations, f.meanwhile.destinations = d.vms.addresses(d.members), d.vms.addresses(d.live.members())
 	}
-	if len(lists.Without(d.live.members(""), d.members)) > 0 {
-		f.meanwhile.vms = d.vms.addresses(sortMembers(append(d.live.members(""), d.members...)))
+	if len(lists.Without(d.live.members(), d.members)) > 0 {
+		f.meanwhile.vms = d.vms.addresses(sortMembers(append(d.live.members(), d.members...)))
 	}
 	if len(f.tags)+len(f.destinations) == 0 {
 		return nil
@@ -101,7 +109,7 @@ func (d *designer) wantAllow(suffix string, ip engine.Value, allowed flows, sour
 	if live := d.live.firewall(f.name); live != nil && len(d.vms.existing(d.members)) == 0 && len(d.tags) == 0 {
 		f.tags = live.tags
 	}
-	f.meanwhile.tags = len(d.vms.uncovered(d.live.members(""), f.tags)) > 0
+	f.meanwhile.tags = len(d.vms.uncovered(d.live.members(), f.tags)) > 0
 	return f
 }
 
@@ -125,12 +133,13 @@ func (b *batch) wantNodeProbe() *firewall {
 			f.tags = lists.Set(f.tags, d.tags)
 		}
 	}
+	checks := append(lists.Map(b.nodes.checks, func(c *healthCheck) string { return c.name }), stem)
 	var leaving []member
 	for owner, h := range b.held {
 		if h.unread() != nil {
 			f.tags = lists.Set(f.tags, orZero(b.nodes.firewall(f.name)).tags)
 		}
-		if members := h.members(stem); b.changes(owner) {
+		if members := h.members(checks...); b.changes(owner) {
 			leaving = append(leaving, members...)
 		} else if len(members) > 0 {
 			tags, _ := b.targetTags(members)

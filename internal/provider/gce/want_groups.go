@@ -36,6 +36,9 @@ type zonalPool struct {
 
 // poolOwner is whose mark the groups have.
 func (d *designer) poolOwner() engine.Owner {
+	if d.live.heritage.Groups != "" && d.groupKind() == kindInstanceGroup {
+		return d.live.heritage.poolOwner()
+	}
 	switch name := d.Spec.Backends.Pool; name {
 	case "":
 		return d.Owner
@@ -73,9 +76,11 @@ func (d *designer) chooseGroups() error {
 	if d.pool = d.zonal[key]; d.pool == nil {
 		d.pool = d.newZonalPool(key)
 		d.zonal[key] = d.pool
+	} else if d.live.heritage.Groups != "" && !slices.Equal(d.pool.members, d.vms.existing(d.members)) {
+		return &engine.FieldError{Field: "spec.backends", Message: "another load balancer has adopted the same instance groups, and declares other backends"}
 	}
 	d.attached = lists.Filter(d.pool.wanted, func(g *group) bool { return len(g.members) > 0 })
-	for _, zone := range lists.Set(d.Spec.GCE.Zones) {
+	for _, zone := range d.zones() {
 		if slices.ContainsFunc(d.attached, func(g *group) bool { return g.zone == zone }) {
 			continue
 		}
@@ -113,7 +118,7 @@ func (d *designer) newZonalPool(key zonalKey) *zonalPool {
 		g := d.wantGroup(pool, m.zone, d.vms.byMember[m].subnet)
 		g.members = append(g.members, m)
 	}
-	slices.SortFunc(pool.wanted, func(a, b *group) int { return cmp.Compare(a.name, b.name) })
+	slices.SortFunc(pool.wanted, func(a, b *group) int { return cmp.Compare(a.key().Name, b.key().Name) })
 	var probed []*backendService
 	for _, g := range pool.live {
 		probed = append(probed, lists.Without(g.users, probed)...)
@@ -187,7 +192,7 @@ func (d *designer) staysBalanced(g *group) bool {
 		if !user.ours || !planned || intent.Err != nil {
 			return true
 		}
-		return !intent.Deletes() && (&designer{Intent: intent}).poolOwner() == g.mark.owner() &&
+		return !intent.Deletes() && (&designer{Intent: intent, live: d.heldBy(intent.Owner)}).poolOwner() == g.mark.owner() &&
 			intent.Spec.GCE.Type != v1.GCETargetPool && intent.Spec.GCE.Groups != v1.GCEEndpointGroup
 	})
 }

@@ -59,7 +59,7 @@ func (d *designer) handOver(live *targetPool, timing checkSettings) *engine.Gate
 // prepareSwitch makes a rule wait for a healthy successor before it leaves its
 // pool. Only a pool with a rule is probed, so new members join the old pool too.
 func (d *designer) prepareSwitch(b *blueprint, rule *forwardingRule, timing checkSettings) {
-	live := lists.Find(d.live.rules, func(live *forwardingRule) bool { return live.name == rule.name })
+	live := d.live.rule(rule.name)
 	if live == nil || live.target == b.pool.link() {
 		return
 	}

@@ -27,6 +27,9 @@ func (d *designer) affinity() string {
 
 // serviceName tells apart all that cannot change in a passthrough service.
 func (d *designer) serviceName(protocol string) string {
+	if adopted := d.adoptedService(strings.ToUpper(protocol)); adopted != nil {
+		return adopted.name
+	}
 	if d.frontend.internal() {
 		return d.stem + "-internal-" + protocol
 	}
@@ -56,7 +59,13 @@ func (d *designer) wantProxies(b *blueprint) {
 		header = proxyHeader
 	}
 	for _, port := range d.Spec.Ports {
-		service := d.wantService(b, d.proxyName(int(port.Port)), "tcp")
+		name, header := d.proxyName(int(port.Port)), header
+		if adopted := d.adoptedProxy(port); adopted != nil {
+			if name = adopted.name; d.Spec.GCE.ProxyProtocol == nil {
+				header = adopted.header
+			}
+		}
+		service := d.wantService(b, name, "tcp")
 		service.portName = portName(port.TargetPort)
 		proxy := &tcpProxy{object: d.wanted(kindProxy, service.name), service: service.link(), header: header}
 		b.proxies = append(b.proxies, proxy)
@@ -80,6 +89,13 @@ func (d *designer) wantService(b *blueprint, name, protocol string) *backendServ
 	}
 	if d.frontend.internal() {
 		service.scheme = internalScheme
+	}
+	for _, g := range d.attached {
+		for _, user := range orZero(d.groupByLink[g.link()]).users {
+			if d.proxied() && slices.Contains(user.byUtilization, g.link()) {
+				service.byUtilization = append(service.byUtilization, g.link())
+			}
+		}
 	}
 	if live := d.live.service(name); live != nil {
 		d.planChangeover(service, live)

@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// addCompletions teaches the shell the values of flags. It never asks a cloud.
+func addCompletions(command *cobra.Command) {
+	words := map[string][]string{
+		"sandbox": {"gce", "azure", "alibaba"}, "provider": {"gce", "azure"}, "manager": {"cli", "controller"},
+		"log-format": {"json", "text"}, "log-level": {"debug", "info", "warn", "error"},
+	}
+	command.Flags().VisitAll(func(flag *pflag.Flag) {
+		complete := cobra.FixedCompletions(words[flag.Name], cobra.ShellCompDirectiveNoFileComp)
+		switch output, isOutput := flag.Value.(*formatFlag); {
+		case isOutput:
+			complete = cobra.FixedCompletions(output.names(), cobra.ShellCompDirectiveNoFileComp)
+		case flag.Name == "filename", flag.Name == "cloud", flag.Name == "live":
+			complete = cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt)
+		case flag.Name == "out":
+			complete = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+		case flag.Name == "kubeconfig":
+			return
+		}
+		_ = command.RegisterFlagCompletionFunc(flag.Name, complete) // the flag exists, and has none yet
+	})
+	command.ValidArgsFunction = cobra.NoFileCompletions
+	for _, child := range command.Commands() {
+		addCompletions(child)
+	}
+}

@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+)
+
+const howToAdopt = `use --adopt or the annotation ballast.dev/adopt: "true"`
+
+// newEntry fills in the record to store. A load balancer keeps the manager it has, unless it is adopted.
+func (eng *Engine) newEntry(intent Intent, live *inventory) *entry {
+	e := &entry{Intent: intent}
+	e.Record = Record{Manager: eng.manager, Protect: intent.Spec != nil && intent.Spec.Protect}
+	switch holding, exists := live.holdings[intent.Owner]; {
+	case !exists:
+	case intent.Adopt && intent.Spec != nil && !eng.manager.Covers(holding.Record.Manager):
+		e.takenFrom = holding.Record.Manager
+	default:
+		e.Record.Manager = holding.Record.Manager
+	}
+	e.inherit(live.searches[intent.Owner])
+	return e
+}
+
+func (e *entry) inherit(s search) {
+	if s.warning != "" {
+		e.Warnings = append(slices.Clip(e.Warnings), s.warning)
+	}
+	if e.Err == nil && e.checkIgnored() == nil {
+		e.Err = s.err
+	}
+	if s.found == nil || len(e.Spec.SourceRanges) == 0 {
+		return
+	}
+	warning := "clients outside its source ranges that the network's broader firewall rules have let in are cut off"
+	if e.narrows = s.found.AdmitsBeyond(e.Spec.SourceRanges); e.narrows {
+		warning = string(s.found.Builder) + " does not enforce its source ranges and Ballast does, so clients outside them are cut off"
+	}
+	e.Warnings = append(slices.Clip(e.Warnings), warning)
+}
+
+// vetAdoption completes the impact of taking a load balancer over from upstream.
+func (d *draft) vetAdoption(e *entry) error {
+	if e.narrows {
+		e.impact = max(e.impact, Interrupt)
+	}
+	if legacy := d.live.searches[e.Owner].found; legacy != nil && e.impact == NewAddress {
+		return fmt.Errorf("it is declared so that it would lose the address of %s; adopt that as it is first", legacy)
+	}
+	return nil
+}
+
+// rewriteRecord adds the steps that store a record in a live resource, if that carries one.
+func (d *draft) rewriteRecord(e *entry, r *Resource, record Record, reason string) {
+	if carrier, ok := r.Body.(Carrier); ok {
+		for _, edit := range carrier.Rewrite(record) {
+			d.add(r, Update, edit, e).Reason = reason
+		}
+	}
+}
+
+// recordsFirst has every step of an adoption wait until the cloud says who the
+// manager is, and takes the steps that store that out of their resources' order.
+func (d *draft) recordsFirst(e *entry) {
+	if e.takenFrom == "" {
+		return
+	}
+	var previous []*node
+	for _, n := range e.nodes {
+		if n.Edit.Records && (n.Action == Create || d.live.byKey[n.key()] != nil) {
+			n.waitFor(previous...)
+			n.Reason, previous = "records the adoption from "+string(e.takenFrom)+" before anything else changes", []*node{n}
+			n.leads = true
+			d.chains[n.key()] = slices.DeleteFunc(d.chains[n.key()], func(other *node) bool { return other == n })
+		}
+	}
+	for _, n := range e.nodes {
+		if !n.leads {
+			n.waitFor(previous...)
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package azure
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+
+	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/lists"
+)
+
+// What Kubernetes' own provider calls itself, its tags and its one shared probe.
+const (
+	cloudProvider engine.Manager = "cloud-provider-azure"
+
+	serviceTag          = "k8s-azure-service"
+	oldServiceTag       = "service"
+	upstreamClusterTag  = "k8s-azure-cluster-name"
+	oldClusterTag       = "kubernetes-cluster-name"
+	upstreamSharedProbe = "cluster-service-shared-health-probe"
+)
+
+// serviceID is in the name of each of a Service's parts.
+var serviceID = regexp.MustCompile(`\ba[0-9a-f]{31}\b`)
+
+// heritage is the part of a record that says what was adopted.
+type heritage struct {
+	// name starts those of upstream's frontend, rules and probes.
+	name string
+	// pool is the one that upstream's Services share.
+	pool string
+}
+
+func (h heritage) covers(name string) bool {
+	return h.name != "" && strings.HasPrefix(name+"-", h.name+"-")
+}
+
+// idIn returns the ID of the owner of a name that is ours, or adopted.
+func (s *snapshot) idIn(name string) (string, bool) {
+	prefix, _, _ := strings.Cut(name, "-")
+	if id, adopted := s.adopters[prefix]; adopted {
+		return id, true
+	}
+	return s.p.names.IDIn(name)
+}
+
+// siteOf reports whether a load balancer is ours, or has a part that is.
+func (s *snapshot) siteOf(item *armnetwork.LoadBalancer) (site, bool) {
+	for _, own := range ownSites() {
+		if strings.EqualFold(value(item.ID), s.p.balancerID(own)) {
+			return own, true
+		}
+	}
+	parts := value(item.Properties)
+	names := slices.Concat(
+		lists.Map(parts.FrontendIPConfigurations, func(f *armnetwork.FrontendIPConfiguration) string { return fold(f.Name) }),
+		lists.Map(parts.Probes, func(p *armnetwork.Probe) string { return fold(p.Name) }),
+		lists.Map(parts.BackendAddressPools, func(b *armnetwork.BackendAddressPool) string { return fold(b.Name) }),
+	)
+	return upstreamSite(item), slices.ContainsFunc(names, func(name string) bool {
+		_, ours := s.idIn(name)
+		return ours
+	})
+}
+
+func upstreamSite(item *armnetwork.LoadBalancer) site {
+	private := func(f *armnetwork.FrontendIPConfiguration) bool { return value(f.Properties).Subnet != nil }
+	return site{upstream: value(item.Name), internal: slices.ContainsFunc(value(item.Properties).FrontendIPConfigurations, private)}
+}
+
+// siteFor keeps an adopted load balancer on upstream's, where its hosts' interfaces may be bound to stay.
+func (h *held) siteFor(internal bool) site {
+	for _, f := range h.frontends {
+		if f.internal == internal {
+			return f.site
+		}
+	}
+	for _, b := range h.pools {
+		if b.internal == internal {
+			return b.site
+		}
+	}
+	return site{internal: internal}
+}
+
+// completeAdoptions gives each adopter the parts that have no name of its heritage's.
+func (s *snapshot) completeAdoptions() {
+	for _, id := range s.adopters {
+		h := s.byID[id]
+		for _, set := range lists.Filter(h.ruleSets, func(set *ruleSet) bool { return set.upstream != "" && len(set.rules) > 0 }) {
+			if _, ours := s.p.names.IDIn(set.rules[0].pool); !ours {
+				h.mark.heritage.pool = cmp.Or(h.mark.heritage.pool, set.rules[0].pool)
+			}
+		}
+		for _, f := range h.frontends {
+			if b := s.pools[poolKey{f.site, h.mark.heritage.pool}]; b != nil && f.upstream != "" {
+				b.adopted = true
+			}
+			if h.mark.heritage.covers(f.name) {
+				h.entries = s.entriesOf(h.mark.owner, h.mark.heritage, f.address, value(h.ruleSet(f.site)).rules)
+			}
+		}
+		s.adoptPublicIP(h)
+	}
+}
+
+// adoptPublicIP takes in the IP that upstream made for the Service, if that has no tag of ours yet.
+func (s *snapshot) adoptPublicIP(h *held) {
+	for _, ip := range s.publicIPs {
+		attached := slices.ContainsFunc(h.frontends, func(f *frontend) bool {
+			return strings.EqualFold(f.publicIPID, ip.id) && h.mark.heritage.covers(f.name)
+		})
+		if !ip.marked && (attached || ip.usedBy == "" && ip.legacyID() == h.mark.heritage.name) && len(ip.services()) == 1 && ip.inOurGroup() {
+			ip.ours, ip.adopted = true, h.mark.heritage.name
+			ip.mark = mark{owner: h.mark.owner, record: engine.Record{Manager: cloudProvider}}
+			h.publicIPs = append(h.publicIPs, ip)
+		}
+	}
+}
+
+// services lists those that upstream made an IP for. It is empty for the user's own.
+func (ip *publicIP) services() []engine.Owner {
+	names := strings.Split(cmp.Or(value(ip.tags[serviceTag]), value(ip.tags[oldServiceTag])), ",")
+	return lists.Without(lists.Map(lists.Map(names, strings.TrimSpace), engine.ServiceNamed), []engine.Owner{{}})
+}
+
+func (ip *publicIP) legacyID() string { return cmp.Or(serviceID.FindString(ip.name), ip.name) }

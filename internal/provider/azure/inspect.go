@@ -1,0 +1,58 @@
+package azure
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/lists"
+)
+
+// Inspect implements engine.Snapshot.
+func (s *snapshot) Inspect(owner engine.Owner) engine.Inspection {
+	h, inspection := s.heldBy(owner), engine.Inspection{Blocked: map[string]string{}}
+	set, members := h.servingRules(), value(s.currentPool(h)).members
+	if set == nil {
+		return inspection
+	}
+	for _, r := range set.rules {
+		if !set.internal && slices.ContainsFunc(members, func(m member) bool { return s.admitsEveryone(r, m, h.address()) }) {
+			inspection.Public = append(inspection.Public, engine.Ports{Protocol: strings.ToUpper(r.protocol), From: int(r.port), To: int(r.port)})
+		}
+	}
+	if len(set.probes) == 0 {
+		return inspection
+	}
+	check := set.probes[0]
+	inspection.Check = engine.DescribeCheck(strings.ToUpper(check.protocol), int(check.port), check.path)
+	for _, m := range members {
+		// The group's default rules admit the probes.
+		if r := s.deciding([]string{probeTag, "168.63.129.16"}, "tcp", m.ip, check.port); r != nil && r.deny {
+			inspection.Blocked[m.name] = "security rule " + r.name + " blocks the health probes (" + inspection.Check + ")"
+		}
+	}
+	return inspection
+}
+
+func (s *snapshot) admitsEveryone(r rule, m member, address string) bool {
+	if !r.floating {
+		address = m.ip
+	}
+	deciding := s.deciding([]string{"Internet"}, r.protocol, address, r.backendPort)
+	return deciding != nil && !deciding.deny
+}
+
+// deciding returns the first rule for packets from a source that goes by these names, or nil.
+func (s *snapshot) deciding(source []string, protocol, to string, port int32) *securityRule {
+	source = append(source, anything, "0.0.0.0/0")
+	applying := lists.Filter(s.securityRules, func(r securityRule) bool {
+		reached := allWithin([]string{to}, r.targets()) || s.hosts.byIP[to] != nil && slices.Contains(r.targets(), virtualNetworkTag)
+		return reached && !strings.HasSuffix(r.oddities, outbound) && len(lists.Common(r.sources, source)) > 0 &&
+			(r.protocol == anything || r.protocol == protocol) && slices.ContainsFunc(r.ports, func(ports string) bool { return hasPort(ports, int(port)) })
+	})
+	if len(applying) == 0 {
+		return nil
+	}
+	return new(slices.MinFunc(applying, func(a, b securityRule) int { return cmp.Compare(a.priority, b.priority) }))
+}

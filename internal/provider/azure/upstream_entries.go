@@ -1,0 +1,99 @@
+package azure
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/lists"
+)
+
+const upstreamRulePrefix = "k8s-azure-lb"
+
+// upstreamEntries is an adopted load balancer's part in upstream's security rules, each
+// of which may name the addresses of many Services. Rules of ours replace it, so it is never wanted.
+type upstreamEntries struct {
+	p             *Provider
+	stem, address string
+	rules         []securityRule
+}
+
+// entriesOf returns nil if there are none.
+func (s *snapshot) entriesOf(owner engine.Owner, h heritage, address string, rules []rule) *upstreamEntries {
+	var nodePorts []string
+	for _, r := range rules {
+		if !r.floating && h.covers(r.name) {
+			nodePorts = append(nodePorts, strconv.Itoa(int(r.backendPort)))
+		}
+	}
+	found := lists.Filter(s.securityRules, func(r securityRule) bool {
+		its := slices.Contains(r.targets(), address) || !r.deny && len(lists.Without(r.ports, nodePorts)) == 0
+		return h.covers(r.name) || strings.HasPrefix(r.name, upstreamRulePrefix) && its
+	})
+	if len(found) == 0 {
+		return nil
+	}
+	return &upstreamEntries{p: s.p, stem: s.p.names.Stem(owner), address: address, rules: found}
+}
+
+func (e *upstreamEntries) key() engine.Key {
+	return engine.Key{Kind: kindSecurity, Name: e.stem + adoptedSuffix}
+}
+
+func (e *upstreamEntries) has(name string) bool { return e != nil && ruleNamed(e.rules, name) != nil }
+
+// others returns the destinations that a rule keeps. One that never named the address is the Service's alone.
+func (e *upstreamEntries) others(destinations []string) []string {
+	if !slices.Contains(destinations, e.address) {
+		return nil
+	}
+	return lists.Without(destinations, []string{e.address})
+}
+
+// Create implements engine.Body.
+func (*upstreamEntries) Create() []engine.Edit { return nil }
+
+// Update implements engine.Body.
+func (*upstreamEntries) Update(engine.Body) []engine.Edit { return nil }
+
+// Delete implements engine.Body. A rule goes with its last destination.
+func (e *upstreamEntries) Delete() engine.Edit {
+	var c engine.Changes
+	for _, r := range e.rules {
+		if len(e.others(r.targets())) > 0 {
+			c.Add(r.name, "the destination "+e.address, "")
+		} else {
+			c.Add(r.name, r.String(), "")
+		}
+	}
+	return engine.Edit{
+		Reason: "upstream's rules keep only the other Services' addresses", Changes: c, Manual: &engine.Manual{Instructions: e.instructions},
+		Contribute: contribute(part{in: document{p: e.p, id: e.p.securityGroupID()}, removal: true, apply: e.remove}),
+	}
+}
+
+func (e *upstreamEntries) remove(group object) error {
+	const one, many = "destinationAddressPrefix", "destinationAddressPrefixes"
+	for _, r := range e.rules {
+		properties := group.item(securityList, r.name).properties()
+		current := lists.Without(append(properties.texts(many), properties.text(one)), []string{""})
+		switch others := e.others(current); {
+		case len(others) > 0:
+			properties[many] = others
+		case slices.Contains(current, e.address) || !slices.Contains(r.targets(), e.address):
+			group.drop(securityList, func(name string) bool { return name == r.name })
+		}
+	}
+	return nil
+}
+
+func (e *upstreamEntries) instructions(func(engine.Value) string) string {
+	set := &securityRules{p: e.p}
+	return "run: " + strings.Join(lists.Map(e.rules, func(r securityRule) string {
+		if others := e.others(r.targets()); len(others) > 0 {
+			return set.command("update", r.name, append([]string{"--destination-address-prefixes"}, others...)...)
+		}
+		return set.command("delete", r.name)
+	}), " && ")
+}

@@ -1,0 +1,65 @@
+package azure
+
+import (
+	"cmp"
+	"slices"
+
+	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/spec"
+)
+
+// adoptedPool starts a wanted version of upstream's pool, unless the spec asks for another.
+func (d *designer) adoptedPool() *pool {
+	live, membership := d.pools[poolKey{d.site, d.live.mark.heritage.pool}], d.Spec.Azure.Membership
+	if live == nil || !live.adopted || d.Spec.Backends.Pool != spec.NodePool || membership != "" && (membership == v1.AzureByNIC) != live.byNIC {
+		return nil
+	}
+	if current := d.currentPool(d.live); current != nil && current != live {
+		return nil
+	}
+	return &pool{p: d.p, site: d.site, name: live.name, byNIC: live.byNIC, adopted: true}
+}
+
+// fitAdoption checks the members of a load balancer that is being adopted, and leaves
+// an adopted pool's scale-set nodes as they are: their scale set's model decides for them.
+func (d *designer) fitAdoption(b *pool) error {
+	if d.live.mark.record.Manager == cloudProvider {
+		hosts := lists.Filter(value(d.currentPool(d.live)).members, func(m member) bool { return d.hosts.byIP[m.ip] != nil })
+		if err := engine.CheckKinship(ipsOf(hosts), ipsOf(b.members)); err != nil {
+			return err
+		}
+	}
+	if !b.adopted || !b.byNIC {
+		return nil
+	}
+	live := d.pools[poolKey{d.site, b.name}]
+	if missing := lists.Filter(b.absentFrom(live), member.inScaleSet); len(missing) > 0 {
+		d.warnf("%s cannot join the adopted pool %s unless the scale set's model names it; azure.membership IP has no such limit",
+			lists.Abridge(namesOf(missing), 5), b.name)
+	}
+	nodes := lists.Map(lists.Filter(live.members, member.inScaleSet), func(m member) member { m.failed = false; return m })
+	b.members = append(slices.DeleteFunc(slices.Clone(b.members), member.inScaleSet), nodes...)
+	return nil
+}
+
+// adoptedRuleName returns the name of upstream's rule for a port, since renaming a rule replaces it.
+func (d *designer) adoptedRuleName(wanted rule) string {
+	for _, r := range value(d.live.ruleSet(d.site)).rules {
+		if d.live.mark.heritage.covers(r.name) && r.protocol == wanted.protocol && r.port == wanted.port {
+			return r.name
+		}
+	}
+	return ""
+}
+
+// keepAdoptedSettings leaves to upstream's IP, which may be nil, what the spec does not state.
+func (d *designer) keepAdoptedSettings(live *publicIP) {
+	if d.ownIP.adopted = value(live).adopted; d.ownIP.adopted == "" {
+		return
+	}
+	if d.ownIP.dnsLabel = cmp.Or(d.ownIP.dnsLabel, live.dnsLabel); d.Spec.Azure.IdleTimeout.Duration == 0 {
+		d.ownIP.idleMinutes = cmp.Or(live.idleMinutes, d.ownIP.idleMinutes)
+	}
+}

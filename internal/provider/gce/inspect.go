@@ -1,0 +1,105 @@
+package gce
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/lists"
+)
+
+// probeSource is the range that every type's probes come from.
+const probeSource = "35.191.0.0/16"
+
+// Inspect implements engine.Snapshot.
+func (s *snapshot) Inspect(owner engine.Owner) engine.Inspection {
+	h := s.heldBy(owner)
+	members := s.vms.existing(h.currentMembers())
+	inspection := engine.Inspection{Blocked: map[string]string{}, Public: s.publicPorts(h.rules, members)}
+	check := s.currentCheck(h)
+	if check == nil || len(h.rules) == 0 {
+		return inspection
+	}
+	inspection.Check = engine.DescribeCheck(check.protocol, int(check.port), check.path)
+	for _, m := range members {
+		to := h.rules[0].ip
+		if h.rules[0].global {
+			to.Known = s.vms.byMember[m].ip
+		}
+		switch admitted, denial := s.admitted(probeSource, to, m, probeFlows(check.port)); {
+		case len(admitted) > 0:
+		case denial != nil:
+			inspection.Blocked[m.name] = "firewall " + denial.name + " blocks the health probes (" + inspection.Check + ")"
+		default:
+			inspection.Blocked[m.name] = "no firewall admits the health probes from " + probeSource + " (" + inspection.Check + ")"
+		}
+	}
+	return inspection
+}
+
+func (s *snapshot) currentCheck(h *held) *healthCheck {
+	key := engine.Key{Kind: kindLegacyCheck, Name: orZero(h.currentPool()).check}
+	if service := h.currentService(); service != nil {
+		key = service.check.key()
+	}
+	return lists.Find(slices.Concat(h.checks, s.nodes.checks, s.foreign.checks), func(c *healthCheck) bool { return c.key() == key })
+}
+
+func (s *snapshot) publicPorts(rules []*forwardingRule, members []member) []engine.Ports {
+	var public flows
+	for _, rule := range rules {
+		switch {
+		case rule.global:
+			public = append(public, rule.ports...)
+		case !rule.internal():
+			for _, m := range s.vms.onePerTags(members) {
+				admitted, _ := s.admitted(everyone, rule.ip, m, rule.ports)
+				public = append(public, admitted...)
+			}
+		}
+	}
+	return lists.Map(newFlows(public...), func(f flow) engine.Ports {
+		return engine.Ports{Protocol: strings.ToUpper(f.protocol), From: f.ports.from, To: f.ports.to}
+	})
+}
+
+// onePerTags leaves out the members that firewalls treat like an earlier one.
+func (vs *vms) onePerTags(members []member) []member {
+	seen := map[string]bool{}
+	return lists.Filter(members, func(m member) bool {
+		tags := strings.Join(vs.byMember[m].tags, " ")
+		first := !seen[tags]
+		seen[tags] = true
+		return first
+	})
+}
+
+// admitted returns the ports that a whole source range reaches on a member, and the
+// first firewall to deny any. One that is aimed at service accounts is taken to admit.
+func (s *snapshot) admitted(source string, to engine.Value, m member, ports flows) (open flows, denial *firewall) {
+	applying := lists.Filter(s.firewalls, func(f *firewall) bool {
+		return f.effective && !f.disabled && f.reaches(to) && allWithin([]string{source}, f.sources) &&
+			len(s.vms.uncovered([]member{m}, f.tags)) == 0 && (len(f.targetAccounts) == 0 || len(f.allowed) > 0)
+	})
+	slices.SortStableFunc(applying, func(a, b *firewall) int {
+		return cmp.Or(cmp.Compare(a.priority, b.priority), len(b.denied)-len(a.denied))
+	})
+	for _, f := range applying {
+		hit := ports.within(slices.Concat(f.allowed, f.denied))
+		if ports = ports.minus(hit); len(f.allowed) > 0 {
+			open = append(open, hit...)
+		} else if len(hit) > 0 {
+			denial = cmp.Or(denial, f)
+		}
+	}
+	return newFlows(open...), denial
+}
+
+// within is common for the flows of a firewall, whose protocol may be "all".
+func (fs flows) within(other flows) flows {
+	if slices.ContainsFunc(other, func(f flow) bool { return f.protocol == "all" }) {
+		return fs
+	}
+	return fs.common(other)
+}

@@ -1,0 +1,133 @@
+package gce
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/lists"
+)
+
+// upstreamMark is the description that Kubernetes' controllers write.
+type upstreamMark struct {
+	Service    string `json:"kubernetes.io/service-name"`
+	GKEService string `json:"networking.gke.io/service-name"`
+}
+
+func (o *object) upstreamMark() (m upstreamMark) {
+	if strings.Contains(o.description, "service-name") {
+		_ = json.Unmarshal([]byte(o.description), &m) // other text is no mark
+	}
+	return m
+}
+
+func (o *object) upstreamService() engine.Owner {
+	m := o.upstreamMark()
+	return engine.ServiceNamed(cmp.Or(m.Service, m.GKEService))
+}
+
+// Legacies implements engine.Snapshot.
+func (s *snapshot) Legacies() []engine.Legacy {
+	parts := map[string][]*object{}
+	for _, o := range s.unmarked {
+		name := o.upstreamName()
+		if service := o.upstreamMark().GKEService; service != "" {
+			name = service // ingress-gce's names have no common stem
+		}
+		parts[name] = append(parts[name], o)
+	}
+	var legacies []engine.Legacy
+	for _, name := range lists.Without(slices.Sorted(maps.Keys(parts)), []string{""}) {
+		if l, recognised := s.legacy(name, parts[name]); recognised {
+			legacies = append(legacies, l)
+		}
+	}
+	return legacies
+}
+
+func (s *snapshot) legacy(name string, parts []*object) (engine.Legacy, bool) {
+	l := engine.Legacy{Builder: heritage{Name: name}.builder(), ID: name}
+	for _, o := range parts {
+		l.Owner = cmp.Or(l.Owner, o.upstreamService())
+		l.Resources = append(l.Resources, engine.ResourceRef{Kind: o.kind, Name: o.name, ID: o.selfLink})
+		if o.upstreamMark().GKEService != "" {
+			l.Builder, l.ID, l.Unfit = ingressGCE, o.name, "Ballast does not know that controller's layout"
+		}
+	}
+	rule := s.foreign.rule(l.ID)
+	if l.Owner.IsZero() && (l.Builder != clusterAPI || rule == nil || rule.target.name != name) {
+		return l, false
+	}
+	if rule == nil {
+		l.Address = orZero(lists.Find(s.addresses, func(a *address) bool { return slices.Contains(parts, &a.object) })).ip
+	} else {
+		l.Address, l.Unfit = rule.ip.Known, cmp.Or(l.Unfit, s.whyUnfit(rule))
+	}
+	if static := s.addressByIP[l.Address]; static != nil {
+		l.Aliases = []string{static.name, static.id, static.selfLink, static.link().String()}
+	}
+	h := s.heritageOf(name)
+	l.Cluster = cmp.Or(upstreamCluster(strings.TrimSuffix(strings.TrimSuffix(h.Probe, "-hc"), "-http")), strings.TrimPrefix(h.Groups, upstreamGroupPrefix))
+	l.AdmitsBeyond = func(ranges []string) bool {
+		allow := lists.Find(s.foreign.firewalls, func(f *firewall) bool { return f.name == "k8s-fw-"+name || f.name == name })
+		return allow == nil || !allWithin(allow.sources, ranges)
+	}
+	if l.Builder == clusterAPI {
+		l.Means = func(intent engine.Intent) bool { return s.meansControlPlane(intent, rule) }
+	}
+	return l, true
+}
+
+func (s *snapshot) whyUnfit(rule *forwardingRule) string {
+	static := orZero(s.addressByIP[rule.ip.Known])
+	switch {
+	case rule.labels[labelOwner] != "" || static.mark.Adopted.Name == rule.name:
+		return "Ballast has adopted it under another cluster name"
+	case rule.target.name != rule.name:
+		return "it leads to " + rule.target.key().String() + ", which other load balancers may share"
+	}
+	return ""
+}
+
+// meansControlPlane reports whether an intent declares a load balancer of Cluster API's: it has that
+// one's name or, in a cluster of the same name, its ports and type.
+func (s *snapshot) meansControlPlane(intent engine.Intent, rule *forwardingRule) bool {
+	cluster, _ := clusterAPIName(rule.name)
+	if intent.Owner.Kind != v1.KindLoadBalancer {
+		return false
+	}
+	alike := rule.global && intent.Spec.GCE.Type == v1.GCETCPProxy || rule.internal() && intent.Spec.Exposure == v1.Internal
+	return intent.Owner.Name == rule.name ||
+		cluster == s.p.marks.Cluster && (cluster+"-"+intent.Owner.Name == rule.name || alike && portFlows(intent.Spec.Ports).meets(rule.ports))
+}
+
+// heritageOf follows a legacy's references to what it shares with others.
+func (s *snapshot) heritageOf(name string) heritage {
+	h := heritage{Name: name}
+	if pool := s.foreign.pool(name); pool != nil {
+		h.Probe = upstreamProbe(engine.Key{Kind: kindLegacyCheck, Name: pool.check})
+	}
+	if service := s.foreign.service(name); service != nil {
+		h.Probe = upstreamProbe(service.check.key())
+		if g := lists.Find(service.groups, func(g *group) bool { return g.kind == kindInstanceGroup && (g.adopted || g.mark.Version == 0) }); g != nil {
+			h.Groups = g.groupsName()
+		}
+	}
+	return h
+}
+
+// Adopting implements engine.Snapshot.
+func (s *snapshot) Adopting(_ context.Context, legacies map[engine.Owner]engine.Legacy) engine.Snapshot {
+	var pending []mark
+	for owner, l := range legacies {
+		m := s.p.marks.mark(owner, l.Builder)
+		m.Adopted = s.heritageOf(l.ID)
+		pending = append(pending, m)
+	}
+	return newSnapshot(s.p, s.observed, pending...)
+}

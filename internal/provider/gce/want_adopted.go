@@ -1,0 +1,83 @@
+package gce
+
+import (
+	"cmp"
+	"slices"
+
+	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/lists"
+)
+
+// checkAdoptable is for a load balancer whose adoption is not recorded yet.
+func (d *designer) checkAdoptable() error {
+	switch {
+	case d.live.heritage == heritage{} || d.live.record().Manager != d.live.heritage.builder():
+		return nil
+	case len(d.Owner.Name) > maxLabelValue:
+		return &engine.FieldError{Field: "metadata.name", Message: "is too long for the label that records an adoption"}
+	}
+	return engine.CheckKinship(d.vms.existing(d.live.members()), d.members)
+}
+
+// adoptedService returns upstream's backend service, if that suits the type and a protocol.
+func (d *designer) adoptedService(protocol string) *backendService {
+	return lists.Find(d.live.services, func(s *backendService) bool {
+		return s.adopted && s.global == d.proxied() && (s.scheme == internalScheme) == d.frontend.internal() && s.protocol == protocol
+	})
+}
+
+// adoptedProxy returns upstream's proxy, if its rule has the port.
+func (d *designer) adoptedProxy(port v1.Port) *tcpProxy {
+	return lists.Find(d.live.proxies, func(proxy *tcpProxy) bool {
+		return proxy.adopted && slices.ContainsFunc(d.live.rules, func(rule *forwardingRule) bool {
+			return rule.target == proxy.link() && rule.ports.overlaps(portFlow(port))
+		})
+	})
+}
+
+// adoptedCheck returns upstream's check of a kind, if that is the one in use.
+func (d *designer) adoptedCheck(kind string) *healthCheck {
+	inUse := engine.Key{Kind: kindLegacyCheck, Name: orZero(d.live.currentPool()).check}
+	if service := d.live.currentService(); service != nil {
+		inUse = service.check.key()
+	}
+	return lists.Find(slices.Concat(d.live.checks, d.nodes.checks), func(c *healthCheck) bool {
+		sameScope := kind == kindLegacyCheck || d.adoptedService(orZero(d.live.currentService()).protocol) != nil
+		return c.adopted && c.kind == kind && c.key() == inUse && sameScope
+	})
+}
+
+// keepAdoptedCheck returns upstream's check in place of the wanted one where it can
+// serve, so that no member has to prove its health anew. One that is shared is never changed.
+func (d *designer) keepAdoptedCheck(wanted *healthCheck) *healthCheck {
+	live, declared := d.adoptedCheck(wanted.kind), d.Spec.HealthCheck
+	switch {
+	case live == nil || live.shared != d.Spec.SharedCheck:
+		return wanted
+	case live.shared && (live.port != wanted.port || live.path != wanted.path):
+		return wanted
+	case live.shared || declared == nil:
+		return live
+	}
+	kept := &healthCheck{object: live.object, checkSettings: wanted.checkSettings}
+	if declared.Interval.Duration == 0 && declared.Timeout.Duration == 0 {
+		kept.interval, kept.timeout = live.interval, live.timeout
+	}
+	kept.healthy, kept.unhealthy = cmp.Or(int64(declared.HealthyThreshold), live.healthy), cmp.Or(int64(declared.UnhealthyThreshold), live.unhealthy)
+	return kept
+}
+
+// adoptedProbe returns the firewall that upstream shares for a check, which stays as long as that does.
+func (d *designer) adoptedProbe(check *healthCheck) *firewall {
+	return lists.Find(d.nodes.firewalls, func(f *firewall) bool { return check.adopted && f.adopted && f.name == upstreamProbe(check.key()) })
+}
+
+// zones returns those that keep a group even while it is empty. Upstream's do unless others are stated.
+func (d *designer) zones() []string {
+	if d.Spec.GCE.Zones != nil || d.pool.owner != d.live.heritage.poolOwner() {
+		return lists.Set(d.Spec.GCE.Zones)
+	}
+	adopted := lists.Filter(orZero(d.live.currentService()).groups, func(g *group) bool { return g.adopted && g.kind == d.pool.kind })
+	return lists.Set(lists.Map(adopted, func(g *group) string { return g.zone }))
+}

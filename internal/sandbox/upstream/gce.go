@@ -1,0 +1,118 @@
+package upstream
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/ballast/ballast/internal/sandbox/gce"
+	"github.com/ballast/ballast/internal/sandbox/world"
+)
+
+const (
+	project  = "projects/" + gce.Project + "/"
+	global   = project + "global/"
+	regional = project + "regions/" + gce.Region + "/"
+)
+
+// ensure inserts a resource unless it is there, and returns its link.
+func (c Controller) ensure(collection string, resource body) string {
+	c.Helper()
+	link := fmt.Sprint(collection, "/", resource["name"])
+	if c.call(http.MethodGet, gce.PathPrefix+link, nil) == nil {
+		c.call(http.MethodPost, gce.PathPrefix+collection, resource)
+	}
+	return link
+}
+
+func (c Controller) addressOf(rule string) string {
+	return c.call(http.MethodGet, gce.PathPrefix+rule, nil)["IPAddress"].(string)
+}
+
+func instance(vm world.VM) string { return project + "zones/" + gce.Zone(vm) + "/instances/" + vm.Name }
+
+func describe(name string) string { return `{"kubernetes.io/service-name":"` + name + `"}` }
+
+func (c Controller) allow(name, description, destination string, sources []string, ports ...int) {
+	c.Helper()
+	firewall := body{
+		"name": name, "description": description, "sourceRanges": sources, "targetTags": c.Nodes[0].Tags,
+		"allowed": []body{{"IPProtocol": "tcp", "ports": each(ports, strconv.Itoa)}},
+	}
+	if destination != "" {
+		firewall["destinationRanges"] = []string{destination}
+	}
+	c.ensure(global+"firewalls", firewall)
+}
+
+func probeRanges() []string {
+	return []string{"35.191.0.0/16", "130.211.0.0/22", "209.85.152.0/22", "209.85.204.0/22"}
+}
+
+func (c Controller) gce(s Service) string {
+	c.Helper()
+	rule := body{"name": s.id(), "description": describe(s.fullName()), "IPProtocol": "TCP", "IPAddress": s.Address}
+	check := body{"name": "k8s-" + c.Cluster + "-node", "checkIntervalSec": 8, "timeoutSec": 1, "healthyThreshold": 1, "unhealthyThreshold": 3}
+	port, probe := cmp.Or(s.CheckPort, 10256), check["name"].(string)
+	if s.CheckPort != 0 {
+		check["name"], probe = s.id(), map[bool]string{false: "k8s-" + s.id(), true: s.id()}[s.Internal]
+	}
+	if s.Internal {
+		check["type"], check["httpHealthCheck"] = "HTTP", body{"port": port, "requestPath": "/healthz"}
+		c.allow(probe+"-hc", "", "", probeRanges(), port)
+		rule["loadBalancingScheme"], rule["ports"], rule["subnetwork"] = "INTERNAL", each(s.Ports, strconv.Itoa), regional+"subnetworks/default"
+		rule["backendService"] = c.ensure(regional+"backendServices", body{
+			"name": s.id(), "description": rule["description"], "loadBalancingScheme": "INTERNAL", "protocol": "TCP",
+			"healthChecks": []string{c.ensure(global+"healthChecks", check)},
+			"backends":     c.groups(func(string) string { return "k8s-ig--" + c.Cluster }, "CONNECTION", nil),
+		})
+	} else {
+		check["port"], check["requestPath"], check["description"] = port, "/healthz", describe(check["name"].(string))
+		c.allow(probe+"-http-hc", `{"kubernetes.io/cluster-id":"`+c.Cluster+`"}`, "", probeRanges(), port)
+		rule["portRange"] = fmt.Sprint(slices.Min(s.Ports), "-", slices.Max(s.Ports))
+		rule["target"] = c.ensure(regional+"targetPools", body{
+			"name": s.id(), "description": rule["description"], "instances": each(c.Nodes, instance),
+			"healthChecks": []string{c.ensure(global+"httpHealthChecks", check)},
+		})
+	}
+	ip := c.addressOf(c.ensure(regional+"forwardingRules", rule))
+	if s.Sources == nil {
+		s.Sources = []string{"0.0.0.0/0"}
+	}
+	c.allow("k8s-fw-"+s.id(), `{"kubernetes.io/service-name":"`+s.fullName()+`", "kubernetes.io/service-ip":"`+ip+`"}`, ip, s.Sources, s.Ports...)
+	return ip
+}
+
+// groups returns the backends for an instance group in each node's zone, of which each has one.
+func (c Controller) groups(name func(zone string) string, mode string, ports []body) []body {
+	return each(c.Nodes, func(vm world.VM) body {
+		collection := project + "zones/" + gce.Zone(vm) + "/instanceGroups"
+		group := collection + "/" + name(gce.Zone(vm))
+		if c.call(http.MethodGet, gce.PathPrefix+group, nil) == nil {
+			c.ensure(collection, body{"name": name(gce.Zone(vm)), "namedPorts": ports})
+			c.call(http.MethodPost, gce.PathPrefix+group+"/addInstances", body{"instances": []body{{"instance": instance(vm)}}})
+		}
+		return body{"group": group, "balancingMode": mode}
+	})
+}
+
+// ControlPlane builds what Cluster API does for a cluster's API servers, and returns its IP.
+func (c Controller) ControlPlane(cluster string) string {
+	c.Helper()
+	name := cluster + "-apiserver"
+	c.allow("allow-"+cluster+"-healthchecks", "", "", probeRanges()[:2], 6443)
+	check := c.ensure(global+"healthChecks", body{
+		"name": name, "type": "HTTPS", "httpsHealthCheck": body{"port": 6443, "requestPath": "/readyz"},
+		"checkIntervalSec": 5, "timeoutSec": 5, "healthyThreshold": 1, "unhealthyThreshold": 6,
+	})
+	service := c.ensure(global+"backendServices", body{
+		"name": name, "protocol": "TCP", "loadBalancingScheme": "EXTERNAL", "timeoutSec": 600, "portName": "apiserver", "healthChecks": []string{check},
+		"backends": c.groups(func(zone string) string { return name + "-" + zone }, "UTILIZATION", []body{{"name": "apiserver", "port": 6443}}),
+	})
+	return c.addressOf(c.ensure(global+"forwardingRules", body{
+		"name": name, "IPProtocol": "TCP", "portRange": "443-443", "IPAddress": c.ensure(global+"addresses", body{"name": name}),
+		"target": c.ensure(global+"targetTcpProxies", body{"name": name, "service": service}),
+	}))
+}

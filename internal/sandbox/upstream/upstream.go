@@ -1,0 +1,98 @@
+// Package upstream builds, through the sandbox's APIs, what Kubernetes' cloud
+// providers and Cluster API do. Tests of adoption and audit start from that.
+package upstream
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/ballast/ballast/internal/sandbox/world"
+)
+
+// Service is what upstream is given.
+type Service struct {
+	Namespace, Name, UID string
+	// Ports are TCP. A node port is 30000 and the port's last three digits, unless NodePort is set.
+	Ports    []int
+	NodePort int
+	Sources  []string
+	Internal bool
+	// CheckPort, if set, is the healthCheckNodePort of the policy Local.
+	CheckPort int
+	// Address names the user's own or, on Alibaba Cloud, is the ID of the user's load balancer.
+	Address string
+	// ByIP and Fixed are for Azure: a pool by IP and not by NIC, and no floating IP.
+	ByIP, Fixed bool
+}
+
+func (s Service) id() string { return ("a" + strings.ReplaceAll(s.UID, "-", ""))[:32] }
+
+func (s Service) fullName() string { return cmp.Or(s.Namespace, "default") + "/" + s.Name }
+
+func (s Service) nodePort(port int) int { return cmp.Or(s.NodePort, 30000+port%1000) }
+
+// Controller is the upstream of one Kubernetes cluster.
+type Controller struct {
+	testing.TB
+	Client *http.Client
+	URL    string
+	// Cluster is its ID, and Nodes its VMs.
+	Cluster string
+	Nodes   []world.VM
+	// Settle waits for the operation that a write has started.
+	Settle func()
+}
+
+// body is a request's or a reply's JSON.
+type body = map[string]any
+
+// Build makes a Service's load balancer on a cloud, and returns its IP.
+func (c Controller) Build(cloud string, s Service) string {
+	c.Helper()
+	return map[string]func(Service) string{"gce": c.gce, "azure": c.azure, "alibaba": c.alibaba}[cloud](s)
+}
+
+func (c Controller) must(err error) {
+	c.Helper()
+	if err != nil {
+		c.Fatal(err)
+	}
+}
+
+// call returns nil for what does not exist.
+func (c Controller) call(method, path string, request body) (reply body) {
+	c.Helper()
+	text, err := json.Marshal(request)
+	c.must(err)
+	r, err := http.NewRequestWithContext(c.Context(), method, c.URL+path, bytes.NewReader(text))
+	c.must(err)
+	r.Header.Set("Authorization", "Bearer upstream")
+	response, err := c.Client.Do(r)
+	c.must(err)
+	defer response.Body.Close()
+	text, err = io.ReadAll(response.Body)
+	c.must(err)
+	switch {
+	case method == http.MethodGet && response.StatusCode == http.StatusNotFound:
+		return nil
+	case response.StatusCode >= http.StatusMultipleChoices:
+		c.Fatalf("%s %s: %s", method, path, text)
+	case method != http.MethodGet:
+		c.Settle()
+	}
+	c.must(json.Unmarshal(text, &reply))
+	return reply
+}
+
+func each[T, R any](items []T, convert func(T) R) []R {
+	converted := make([]R, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
