@@ -136,7 +136,7 @@ func (c *cloud) editUnderTraffic() {
 func (c *cloud) connectUntilDone(ctx context.Context, address string) error {
 	const most = 200_000
 	for n := 0; n < most && (n == 0 || ctx.Err() == nil); n++ {
-		if answer, err := c.ask("tcp", address); err != nil || !c.cameThrough(answer, "8080") {
+		if answer, err := c.ask("tcp", address); err != nil || !c.cameThrough(answer, "8080|6443") {
 			return fmt.Errorf("connection %d got %q: %w", n, answer, err)
 		}
 	}

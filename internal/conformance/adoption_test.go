@@ -87,7 +87,7 @@ func (y layout) build(h *harness, l lb) string {
 	if y.adjust != nil {
 		y.adjust(h, &s)
 	}
-	return h.upstream("0123456789abcdef").Build(h.client.Target().Cloud, s)
+	return h.upstream("0123456789abcdef").Build(h.cloud.provider(), s)
 }
 
 // run gives a test a cloud in which upstream serves web at an IP.
@@ -373,4 +373,39 @@ func TestDestroyKilledAfterATransfer(t *testing.T) {
 			})
 		}
 	}
+}
+
+// On AKS, the nodes' way out is on the same load balancer.
+func TestAzureAdoptionSparesOutboundRules(t *testing.T) {
+	onLayouts(t, layoutsNamed("azure"), func(h *harness, y layout, ip string) {
+		id := h.azureBalancer()
+		h.azureEdit(id, func(body, properties map[string]any) {
+			azureAdd("frontendIPConfigurations", `{"name": "out", "properties": {"publicIPAddress": {"id": "`+azureNetwork+`publicIPAddresses/own"}}}`)(body, properties)
+			azureAdd("outboundRules", `{"name": "aksOutboundRule", "properties": {"protocol": "All", "frontendIPConfigurations": [{"id": "`+id+
+				`/frontendIPConfigurations/out"}], "backendAddressPool": {"id": "`+id+`/backendAddressPools/0123456789abcdef"}}}`)(body, properties)
+		})
+		time.Sleep(settleTime)
+		h.adopt(y.web, ip)
+		h.must(h.tryDestroy(only("web")).Err())
+		left := string(h.call("GET", id+azureVersion, ""))
+		if !strings.Contains(left, "aksOutboundRule") || !strings.Contains(left, "vm-3-nic") || strings.Contains(left, "-TCP-") || strings.Contains(left, "ballast") {
+			h.Errorf("the load balancer is left as %s", left)
+		}
+	})
+}
+
+func TestARestoredClusterAdoptsItsLoadBalancers(t *testing.T) {
+	onClouds(t, []cloud{gceReserved(), azureByIP(), alibabaServerGroup()}, func(h *harness) {
+		lbs := numbered(2, lb{name: "web", ports: "80", policy: cluster})
+		h.client = h.open(ballast.Options{Manager: ballast.ControllerManager("old")})
+		h.apply(lbs...)
+		h.client = h.open(ballast.Options{Manager: ballast.ControllerManager("new")})
+		h.wantError(h.try(request(lbs...)).Err(), "another Kubernetes cluster", "--adopt")
+		w, r := h.watch(lbs, lbs), request(lbs...)
+		r.Adopt = true
+		h.must(h.try(r).Err())
+		w.checkChange(ballast.NoImpact)
+		h.checkConverged(lbs...)
+		h.destroyAll()
+	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/ballast/ballast"
 	"github.com/ballast/ballast/internal/capability"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/sandbox/alibaba"
 	"github.com/ballast/ballast/internal/sandbox/calls"
 	"github.com/ballast/ballast/internal/sandbox/upstream"
 	"github.com/ballast/ballast/internal/sandbox/world"
@@ -99,7 +100,7 @@ func TestAuditFindsWhatUpstreamLeaked(t *testing.T) {
 		leaked := y.web
 		leaked.name = "gone"
 		leakedIP := y.build(h, leaked)
-		foreignIP := h.upstream("fedcba9876543210", "vm-4").Build(h.client.Target().Cloud, upstream.Service{Name: "theirs", UID: uidOf("theirs"), Ports: []int{80}})
+		foreignIP := h.upstream("fedcba9876543210", "vm-4").Build(h.cloud.provider(), upstream.Service{Name: "theirs", UID: uidOf("theirs"), Ports: []int{80}})
 		audit := h.audit(request(y.web),
 			leakedIP+", and no Service in the input accounts for it; it has this cluster's ID",
 			foreignIP+", and no Service in the input accounts for it; it has the cluster ID fedcba9876543210, and may be in use")
@@ -146,5 +147,23 @@ func TestStatusExplainsAnUnhealthyLoadBalancer(t *testing.T) {
 			h.azurePut(azureGuard+"/securityRules/wall", securityRule(100, "Deny", "*", "8181"))
 			h.wantProblems("vm-1, vm-2, vm-3: security rule wall blocks the health probes")
 		}
+	})
+}
+
+func TestRareDriftIsFoundAndRepaired(t *testing.T) {
+	onClouds(t, []cloud{gceProxy(), alibabaDefault()}, func(h *harness) {
+		web, field := lb{name: "web", ports: "80 81"}, "weight"
+		if h.apply(web); h.cloud.spec.GCE != nil {
+			field = "target"
+			h.gce("POST", gceGlobal+"forwardingRules/"+h.gceResource("forwardingRules", "px-80").Name+"/setTarget",
+				`{"target": "`+h.gceResource("targetTcpProxies", "px-81").SelfLink+`"}`)
+		} else {
+			h.alibaba("SetBackendServers", args{
+				"LoadBalancerId": h.alibabaOne("loadBalancers", "web").ID, "BackendServers": `[{"ServerId": "` + alibaba.InstanceID(h.vm("vm-1")) + `", "Weight": "5"}]`,
+			})
+		}
+		h.audit(request(web), "{"+field)
+		h.apply(web)
+		h.checkConverged(web)
 	})
 }

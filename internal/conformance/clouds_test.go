@@ -1,6 +1,8 @@
 package conformance
 
 import (
+	"fmt"
+	"os"
 	"runtime/debug"
 	"strings"
 	"testing"
@@ -15,9 +17,15 @@ import (
 )
 
 // TestMain trades memory for time: the sweeps make thousands of short-lived sandboxes.
+// Afterwards it compares the calls that were made with the roles in deploy/iam.
 func TestMain(m *testing.M) {
 	debug.SetGCPercent(800)
-	m.Run()
+	status := m.Run()
+	for _, problem := range checkRoles() {
+		fmt.Println("FAIL: the role", problem)
+		status = 1
+	}
+	os.Exit(status)
 }
 
 // cloud is a provider in one configuration.
@@ -41,6 +49,11 @@ type cloud struct {
 	follow func(h *harness, instruction string)
 	// brief leaves the configuration out of the sweeps, which are slow.
 	brief bool
+}
+
+func (c cloud) provider() string {
+	name, _, _ := strings.Cut(c.name, "-")
+	return name
 }
 
 func clouds() []cloud {

@@ -61,6 +61,7 @@ func (h *harness) open(options ballast.Options) *ballast.Client {
 	if options.Transport == nil {
 		options.Transport = h.Transport()
 	}
+	options.Transport = noteNeeds(h.cloud.provider(), options.Transport)
 	client, err := ballast.Open(h.Context(), &v1.Cloud{Spec: h.cloud.spec}, options)
 	h.must(err)
 	return client

@@ -25,16 +25,27 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	// The generator also makes a CRD of Cloud, which is only ever a file.
 	for _, file := range []string{"api/v1/zz_generated.deepcopy.go", "deploy/chart/crds/ballast.dev_loadbalancers.yaml"} {
 		want, err := os.ReadFile(filepath.Join(fresh, filepath.Base(file)))
-		path := filepath.Join(command.Dir, file)
-		if err == nil && *update {
-			err = os.WriteFile(path, want, 0o644)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		got, _ := os.ReadFile(path) // a missing file differs too
-		if diff := cmp.Diff(string(want), string(got)); diff != "" {
-			t.Errorf("%s is out of date; run make generate:\n%s", file, diff)
-		}
+		must(t, err)
+		keepCurrent(t, file, want)
+	}
+	keepCurrent(t, schemaFile, editorSchema(t, fresh))
+}
+
+func keepCurrent(t *testing.T, file string, want []byte) {
+	t.Helper()
+	path := filepath.Join(kubetest.Root(t), file)
+	if *update {
+		must(t, os.WriteFile(path, want, 0o644))
+	}
+	got, _ := os.ReadFile(path) // a missing file differs too
+	if diff := cmp.Diff(string(want), string(got)); diff != "" {
+		t.Errorf("%s is out of date; run make generate:\n%s", file, diff)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

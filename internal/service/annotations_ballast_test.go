@@ -85,7 +85,10 @@ func TestAnnotationsOfALoadBalancer(t *testing.T) {
 	if !check("release", "true").Intent().Release || !check("protect", "true").Spec.Protect || check("lifecycle", "ignore").Deletion().Lifecycle != v1.LifecycleIgnore {
 		t.Error("an annotation had no effect")
 	}
-	for name, value := range map[string]string{"adopt": "true", "gce.type": "TargetPool", "lifecycle": "Off"} {
+	if !check("adopt", "true").Intent().Adopt {
+		t.Error("adopt had no effect")
+	}
+	for name, value := range map[string]string{"adopt": "perhaps", "gce.type": "TargetPool", "lifecycle": "Off"} {
 		if err := check(name, value).Intent().Err; err == nil || !strings.Contains(err.Error(), "ballast.dev/"+name) {
 			t.Errorf("%s: %s gives %v", name, value, err)
 		}
