@@ -25,13 +25,19 @@ type module struct {
 
 func newModule(t *testing.T, cloud string) *module {
 	t.Helper()
+	return newModuleOn(newCloud(t, cloud, 0))
+}
+
+func newModuleOn(c *cloud) *module {
+	t, cloud := c.T, c.name
+	t.Helper()
 	provider := map[string]string{"gce": "google", "azure": "azurerm"}[cloud]
 	program := kubetest.Tool(t, "opentofu/bin/tofu")
 	plugins, _ := filepath.Glob(filepath.Join(kubetest.Tool(t, "terraform-provider-"+provider), "plugins/*/hashicorp", provider, "*/*"))
 	if len(plugins) != 1 {
 		t.Fatalf("the provider %s is in %q", provider, plugins)
 	}
-	m := &module{newCloud(t, cloud, 0).newTerminal(), program}
+	m := &module{c.newTerminal(), program}
 	m.write("tofurc", fmt.Sprintf("provider_installation {\n dev_overrides {\n %q = %q\n }\n}\n", "hashicorp/"+provider, plugins[0]))
 	m.env = append(m.env, "TF_CLI_CONFIG_FILE="+filepath.Join(m.folder, "tofurc"))
 	m.write("provider.tf", m.succeeds("ballast", "sandbox", "env", "--provider", cloud))

@@ -93,13 +93,15 @@ func (y layout) build(h *harness, l lb) string {
 // run gives a test a cloud in which upstream serves web at an IP.
 func (y layout) run(t *testing.T, test func(h *harness, ip string)) {
 	t.Helper()
-	y.cloud.run(t, func(h *harness) {
-		h.cloud.reserve(h, "own")
-		h.foreign = h.Resources()
-		ip := y.build(h, y.web)
-		h.checkRoutes(y.web.asUpstreamHasIt(), ip)
-		test(h, ip)
-	})
+	y.cloud.run(t, func(h *harness) { test(h, y.prepare(h)) })
+}
+
+func (y layout) prepare(h *harness) string {
+	h.cloud.reserve(h, "own")
+	h.foreign = h.Resources()
+	ip := y.build(h, y.web)
+	h.checkRoutes(y.web.asUpstreamHasIt(), ip)
+	return ip
 }
 
 func onLayouts(t *testing.T, all []layout, test func(h *harness, y layout, ip string)) {
@@ -182,12 +184,7 @@ func eachWrite(t *testing.T, test func(h *harness, y layout, ip string, n int) b
 	t.Helper()
 	t.Parallel()
 	for _, y := range layouts() {
-		for n, more := 1, true; more; n++ {
-			more = false
-			t.Run(fmt.Sprintf("%s/write %d", y.name, n), func(t *testing.T) {
-				y.run(t, func(h *harness, ip string) { more = test(h, y, ip, n) })
-			})
-		}
+		y.cloud.forEachWrite(t, y.name, func(h *harness, n int) bool { return test(h, y, y.prepare(h), n) })
 	}
 }
 
@@ -358,20 +355,16 @@ func TestTransferBetweenManagers(t *testing.T) {
 func TestDestroyKilledAfterATransfer(t *testing.T) {
 	t.Parallel()
 	for _, c := range []cloud{gceReserved(), gceEndpointGroups(), gceProxy(), azureByIP(), alibabaServerGroup()} {
-		for n, killed := 1, true; killed; n++ {
-			killed = false
-			t.Run(fmt.Sprintf("%s/write %d", c.name, n), func(t *testing.T) {
-				c.run(t, func(h *harness) {
-					web, cli := c.fit(lb{name: "web", ports: "80", sources: []string{office}, adopt: true})[0], h.client
-					h.client = h.open(ballast.Options{Manager: "first"})
-					h.apply(web)
-					h.client = cli
-					h.apply(web)
-					killed = h.killDestroyAfter(n)
-					h.destroyAll()
-				})
-			})
-		}
+		c.forEachWrite(t, "destroy", func(h *harness, n int) bool {
+			web, cli := c.fit(lb{name: "web", ports: "80", sources: []string{office}, adopt: true})[0], h.client
+			h.client = h.open(ballast.Options{Manager: "first"})
+			h.apply(web)
+			h.client = cli
+			h.apply(web)
+			killed := h.killDestroyAfter(n)
+			h.destroyAll()
+			return killed
+		})
 	}
 }
 

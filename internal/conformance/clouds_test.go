@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -20,6 +21,8 @@ import (
 // Afterwards it compares the calls that were made with the roles in deploy/iam.
 func TestMain(m *testing.M) {
 	debug.SetGCPercent(800)
+	flag.Parse()
+	configureRapid()
 	status := m.Run()
 	for _, problem := range checkRoles() {
 		fmt.Println("FAIL: the role", problem)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ballast/ballast"
 	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/lists"
 )
 
 // The clients that the suite connects from.
@@ -119,6 +120,8 @@ func (l lb) service() corev1.Service {
 		svc.Spec.Ports = append(svc.Spec.Ports, corev1.ServicePort{Port: port.Port, Protocol: corev1.Protocol(port.Protocol), NodePort: 30000 + port.Port%1000})
 	}
 	svc.Annotations = map[string]string{"ballast.dev/protect": strconv.FormatBool(l.protect), "ballast.dev/lifecycle": string(l.lifecycle)}
+	stopped := lists.Filter(l.parsedPorts(), func(port v1.Port) bool { return port.Stopped })
+	svc.Annotations["ballast.dev/stoppedPorts"] = strings.Join(lists.Map(stopped, func(port v1.Port) string { return strconv.Itoa(int(port.Port)) }), ",")
 	if l.adopt {
 		svc.UID, svc.Annotations["ballast.dev/adopt"] = types.UID(uidOf(l.name)), "true"
 	}

@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"context"
 	"io"
 	"net/http"
 	"regexp"
@@ -26,7 +25,7 @@ const settleTime = time.Minute
 
 // harness is one sandbox, with lifelike latency in virtual time.
 type harness struct {
-	*testing.T
+	testing.TB
 	*sandbox.Sandbox
 	cloud  cloud
 	client *ballast.Client
@@ -34,25 +33,29 @@ type harness struct {
 	foreign []world.Resource
 }
 
-// run gives a test six VMs: vm-1 to vm-3, vm-4 and vm-5 with another network
-// tag, and vm-6 with none.
+// run gives a test a cloud of its own.
 func (c cloud) run(t *testing.T, test func(*harness)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
-		options := c.sandbox
-		options.VMs, options.Latency, options.InMemory = 6, 1, true
-		s, err := sandbox.New(t.Context(), options)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer s.Close()
-		h := &harness{T: t, Sandbox: s, cloud: c}
-		h.editVM("vm-4", world.VMEdit{Tags: []string{"green"}})
-		h.editVM("vm-5", world.VMEdit{Tags: []string{"green"}})
-		h.editVM("vm-6", world.VMEdit{Tags: []string{}})
-		h.client = h.open(ballast.Options{})
-		test(h)
-	})
+	synctest.Test(t, func(t *testing.T) { c.start(t, test) })
+}
+
+// start has to be called in virtual time. The cloud has six VMs unless it says otherwise:
+// vm-1 to vm-3, vm-4 and vm-5 with another network tag, and vm-6 with none.
+func (c cloud) start(t testing.TB, test func(*harness)) {
+	t.Helper()
+	options := c.sandbox
+	options.VMs, options.Latency, options.InMemory = max(options.VMs, 6), 1, true
+	s, err := sandbox.New(t.Context(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	h := &harness{TB: t, Sandbox: s, cloud: c}
+	h.editVM("vm-4", world.VMEdit{Tags: []string{"green"}})
+	h.editVM("vm-5", world.VMEdit{Tags: []string{"green"}})
+	h.editVM("vm-6", world.VMEdit{Tags: []string{}})
+	h.client = h.open(ballast.Options{})
+	test(h)
 }
 
 func (h *harness) open(options ballast.Options) *ballast.Client {
@@ -206,26 +209,3 @@ func (h *harness) addresses() map[string]string {
 	}
 	return addresses
 }
-
-// killAfter runs work in a process that dies once the cloud has received so many
-// of its writes. It reports whether that happened.
-func (h *harness) killAfter(writes int, work func(context.Context, *ballast.Client)) (killed bool) {
-	h.ClearCalls()
-	h.fault(calls.Fault{Class: calls.Write, Effect: calls.Hang, Skip: writes, Count: 1 << 30})
-	defer h.ClearFaults()
-	ctx, kill := context.WithCancel(h.Context())
-	defer kill()
-	work(ctx, h.open(ballast.Options{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
-		if h.count(calls.Write) >= writes {
-			kill()
-			return nil, ctx.Err()
-		}
-		return h.Transport().RoundTrip(r)
-	})}))
-	synctest.Wait()
-	return ctx.Err() != nil
-}
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }

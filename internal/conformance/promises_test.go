@@ -73,11 +73,13 @@ type watch struct {
 	*harness
 	from, to []lb
 	before   map[string]string
-	moments  []moment
+	// allocated counts the public addresses given out before.
+	allocated int
+	moments   []moment
 }
 
 func (h *harness) watch(from, to []lb) *watch {
-	w := &watch{harness: h, from: from, to: to, before: h.addresses()}
+	w := &watch{harness: h, from: from, to: to, before: h.addresses(), allocated: len(h.Addresses())}
 	tries := connections(from, to)
 	h.OnChange(func() {
 		now := moment{}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 
 	"github.com/ballast/ballast/internal/lists"
 )
@@ -24,10 +25,18 @@ type need struct {
 // needs collects what the calls of all tests take, for TestMain to compare with the roles.
 var needs sync.Map
 
+func permissionsOf(cloud string, r *http.Request) (permissions []string, writes bool) {
+	return map[string]func(*http.Request) ([]string, bool){"gce": gcePermissions, "azure": azurePermissions, "alibaba": alibabaPermissions}[cloud](r)
+}
+
+func (h *harness) isWrite(r *http.Request) bool {
+	_, writes := permissionsOf(h.cloud.provider(), r)
+	return writes
+}
+
 func noteNeeds(cloud string, next http.RoundTripper) http.RoundTripper {
-	permissionsOf := map[string]func(*http.Request) ([]string, bool){"gce": gcePermissions, "azure": azurePermissions, "alibaba": alibabaPermissions}[cloud]
 	return roundTripper(func(r *http.Request) (*http.Response, error) {
-		permissions, writes := permissionsOf(r)
+		permissions, writes := permissionsOf(cloud, r)
 		for _, permission := range permissions {
 			needs.LoadOrStore(need{cloud, permission, writes}, true)
 		}
@@ -49,7 +58,7 @@ func checkRoles() (problems []string) {
 			}
 		}
 	}
-	whole := flag.Lookup("test.run").Value.String()+flag.Lookup("test.skip").Value.String() == ""
+	whole := flag.Lookup("test.run").Value.String()+flag.Lookup("test.skip").Value.String() == "" && !testing.Short()
 	for _, file := range slices.Sorted(maps.Keys(wanted)) {
 		text, _ := os.ReadFile("../../deploy/iam/" + file) // a missing role lacks everything
 		granted := permissionPattern.FindAllString(string(text), -1)

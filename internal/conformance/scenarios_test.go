@@ -21,6 +21,8 @@ type stage struct {
 	lbs []lb
 	// moves and interrupts say that the plan has to announce a new address, or a gap.
 	moves, interrupts bool
+	// reversal is the impact of going back, where that is greater.
+	reversal ballast.Impact
 }
 
 func (s stage) impact() ballast.Impact {
@@ -55,6 +57,11 @@ func (s scenario) interrupting() scenario {
 	for i := 1; i < len(s.stages); i++ {
 		s.stages[i].interrupts = true
 	}
+	return s
+}
+
+func (s scenario) oneWay() scenario {
+	s.stages[1].reversal = ballast.Interrupt
 	return s
 }
 
@@ -118,7 +125,7 @@ func scenarios() []scenario {
 		edits("kind of pool", lb{ports: "80", azure: v1.AzureOptions{Membership: v1.AzureByIP}},
 			lb{ports: "80", azure: v1.AzureOptions{Membership: v1.AzureByNIC}}, lb{ports: "80", pool: "named"}).on(capability.Azure),
 		edits("into server groups", lb{ports: "80:8080", alibaba: v1.AlibabaOptions{Backends: v1.AlibabaDefaultGroup}},
-			lb{ports: "80:9090", alibaba: v1.AlibabaOptions{Backends: v1.AlibabaServerGroup}}).on(capability.AlibabaDefault),
+			lb{ports: "80:9090", alibaba: v1.AlibabaOptions{Backends: v1.AlibabaServerGroup}}).oneWay().on(capability.AlibabaDefault),
 		edits("members behind source ranges", lb{ports: "8181", sources: offices, vms: blue}, lb{ports: "8181", sources: offices, vms: green}),
 		edits("ports and members behind source ranges", lb{ports: "80 81", sources: offices, vms: blue}, lb{ports: "80 443", sources: partners, vms: green},
 			lb{ports: "80 8080", sources: offices, vms: []string{}}),

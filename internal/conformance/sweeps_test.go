@@ -1,112 +1,61 @@
 package conformance
 
 import (
-	"context"
+	"cmp"
 	"flag"
 	"fmt"
+	"hash/fnv"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/ballast/ballast"
-	"github.com/ballast/ballast/internal/capability"
+	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/sandbox/calls"
 )
 
-// A full sweep takes longer than a test run should. So each of the five takes its own
-// fifth of the writes, and between them they take every one.
-const (
-	repeated = iota
-	reverted
-	destroyed
-	lostReplies
-	failedOperations
-	sweeps
-)
+var sweepShare = flag.Int("sweep-share", 0, "take one in so many cases of the crash sweep; 1 takes all")
 
-var everyWrite = flag.Bool("every-write", false, "have each sweep take every write")
-
-// sweep calls try for every stage of every scenario, in a cloud that has been
-// through the stages before it, with rising n until try returns false.
-func sweep(t *testing.T, share int, try func(h *harness, from []lb, next stage, n int) bool) {
-	t.Helper()
-	t.Parallel()
-	for turn, s := range allScenarios() {
-		for _, c := range slices.DeleteFunc(s.clouds(), func(c cloud) bool { return c.brief }) {
-			t.Run(c.name+"/"+s.name, func(t *testing.T) {
-				t.Parallel()
-				for i := range s.stages {
-					first, stride := (share+turn+i)%sweeps+1, sweeps
-					// Lost replies are what duplicates come of where the cloud assigns the IDs.
-					if *everyWrite || share == lostReplies && c.kind == capability.AlibabaServerGroup {
-						first, stride = 1, 1
-					}
-					sweepStage(t, c, s.stages[:i+1], first, stride, try)
-				}
-			})
-		}
+// sampled picks the same cases in every run, since all of them take an hour.
+func sampled(name string) bool {
+	share := cmp.Or(*sweepShare, 20)
+	if testing.Short() {
+		share *= 20
 	}
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(name))
+	return int(hash.Sum32()>>8)%share == 0
 }
 
-func sweepStage(t *testing.T, c cloud, stages []stage, first, stride int, try func(*harness, []lb, stage, int) bool) {
-	t.Helper()
-	last := len(stages) - 1
-	for n, more := first, true; more; n += stride {
-		more = false
-		t.Run(fmt.Sprintf("stage %d write %d", last, n), func(t *testing.T) {
-			c.run(t, func(h *harness) {
-				h.prepare()
-				var from []lb
-				for _, earlier := range stages[:last] {
-					h.must(h.try(pruning(earlier.lbs)).Err())
-					from = earlier.lbs
-				}
-				time.Sleep(settleTime)
-				more = try(h, from, stages[last], n)
-			})
-		})
-	}
+// recovery is what is run after a disturbance. It checks every promise since the watch began.
+type recovery struct {
+	name string
+	run  func(w *watch, next stage)
 }
 
-func (h *harness) killApplyAfter(writes int, lbs []lb) bool {
-	return h.killAfter(writes, func(ctx context.Context, client *ballast.Client) {
-		plan, err := client.Plan(ctx, pruning(lbs))
-		h.must(err)
-		client.Apply(ctx, plan, ballast.ApplyOptions{AllowDisruption: true})
-	})
-}
-
-func (h *harness) killDestroyAfter(writes int) bool {
-	return h.killAfter(writes, func(ctx context.Context, client *ballast.Client) {
-		plan, err := client.PlanDestroy(ctx, ballast.Selection{All: true})
-		h.must(err)
-		client.Apply(ctx, plan, ballast.ApplyOptions{})
-	})
-}
-
-// In these sweeps the next run starts at once, while the dead run's operations are still going.
-
-func TestKilledThenRepeated(t *testing.T) {
-	sweep(t, repeated, func(h *harness, from []lb, next stage, n int) bool {
-		w, allocated := h.watch(from, next.lbs), len(h.Addresses())
-		killed := h.killApplyAfter(n, next.lbs)
-		if next.moves {
-			h.checkMoveIsStillAnnounced(next.lbs)
-		}
-		result := h.try(pruning(next.lbs))
-		h.must(result.Err())
-		w.checkChange(next.impact())
-		h.checkConverged(next.lbs...)
-		for _, l := range next.lbs {
-			if _, existed := named(from, l.name); l.address == "" && !l.internal && (!existed || next.moves) {
-				allocated++
+func recoveries() []recovery {
+	return []recovery{
+		{"repeated", func(w *watch, next stage) {
+			if next.moves {
+				w.checkMoveIsStillAnnounced(next.lbs)
 			}
-		}
-		if got := len(h.Addresses()); got != allocated {
-			h.Fatalf("%d addresses were allocated, want %d", got, allocated)
-		}
-		return killed
-	})
+			w.must(w.try(pruning(next.lbs)).Err())
+			w.checkChange(next.impact())
+			w.checkConverged(next.lbs...)
+			w.checkNoAddressWasted(next)
+		}},
+		{"reverted", func(w *watch, next stage) {
+			plan := w.plan(pruning(w.from))
+			w.must(w.client.Apply(w.Context(), plan, ballast.ApplyOptions{AllowDisruption: true}).Err())
+			w.checkChange(max(next.impact(), next.reversal))
+			w.checkConverged(w.from...)
+		}},
+		{"destroyed", func(w *watch, _ stage) {
+			w.destroyAll()
+			w.checkNeverMoreOpen(nil)
+		}},
+	}
 }
 
 // checkMoveIsStillAnnounced checks the plan that resumes a change of address.
@@ -118,43 +67,107 @@ func (h *harness) checkMoveIsStillAnnounced(lbs []lb) {
 	}
 }
 
-func TestKilledThenReverted(t *testing.T) {
-	sweep(t, reverted, func(h *harness, from []lb, next stage, n int) bool {
-		w := h.watch(from, next.lbs)
-		killed := h.killApplyAfter(n, next.lbs)
-		h.must(h.try(pruning(from)).Err())
-		w.checkChange(next.impact())
-		h.checkConverged(from...)
-		return killed
-	})
+func (w *watch) checkNoAddressWasted(next stage) {
+	w.Helper()
+	want := w.allocated
+	for _, l := range next.lbs {
+		if _, existed := named(w.from, l.name); l.address == "" && !l.internal && (!existed || next.moves) {
+			want++
+		}
+	}
+	if got := len(w.Addresses()); got != want {
+		w.Fatalf("%d addresses were allocated, want %d", got, want)
+	}
 }
 
-func TestKilledThenDestroyed(t *testing.T) {
-	sweep(t, destroyed, func(h *harness, from []lb, next stage, n int) bool {
-		w := h.watch(from, next.lbs)
-		killed := h.killApplyAfter(n, next.lbs)
-		h.destroyAll()
-		w.checkNeverMoreOpen(nil)
-		return killed
-	})
+// TestCrashSweep disturbs every call of every stage of every scenario, and follows each
+// disturbance with each recovery.
+func TestCrashSweep(t *testing.T) {
+	t.Parallel()
+	var tally sweepTally
+	t.Cleanup(func() { t.Logf("%d disturbances, %d recoveries", tally.disturbances.Load(), tally.recoveries.Load()) })
+	for _, s := range allScenarios() {
+		for _, c := range slices.DeleteFunc(s.clouds(), func(c cloud) bool { return c.brief }) {
+			t.Run(c.name+"/"+s.name, func(t *testing.T) {
+				t.Parallel()
+				for i := range s.stages {
+					(&sweep{c, s.stages[:i], s.stages[i], map[string]bool{}, &tally}).run(t)
+				}
+			})
+		}
+	}
 }
 
-func TestReplyLost(t *testing.T) {
-	sweep(t, lostReplies, func(h *harness, from []lb, next stage, n int) bool {
-		w := h.watch(from, next.lbs)
-		h.fault(calls.Fault{Class: calls.Write, Effect: calls.LoseReply, Skip: n - 1})
-		result := h.try(pruning(next.lbs))
-		h.must(result.Err())
-		h.ClearFaults()
-		for _, step := range result.Steps {
-			if step.Result != ballast.Done {
-				h.Fatalf("%s %s %s is reported as %s", step.Action, step.Kind, step.Name, step.Result)
+type sweepTally struct{ disturbances, recoveries atomic.Int64 }
+
+// sweep is that of one stage on one cloud.
+type sweep struct {
+	cloud   cloud
+	earlier []stage
+	next    stage
+	// seen holds the settled states that have been recovered from, by the name of the recovery and the writes.
+	seen  map[string]bool
+	tally *sweepTally
+}
+
+func (s *sweep) run(t *testing.T) {
+	t.Helper()
+	var cost effort
+	s.inCloud(t, func(w *watch) { cost = w.measure(s.next.lbs) })
+	for _, d := range disturbances() {
+		for n := 1; n <= d.points(cost); n++ {
+			if name := fmt.Sprintf("stage %d %s %d", len(s.earlier), d.name, n); sampled(t.Name() + name) {
+				s.disturb(t, name, d, n)
 			}
 		}
-		w.checkChange(next.impact())
-		h.checkConverged(next.lbs...)
-		return n < len(result.Steps)
+	}
+}
+
+// disturb stops early at a state that another disturbance has left too. The cloud
+// is the only state, so the recoveries would be the same.
+func (s *sweep) disturb(t *testing.T, name string, d disturbance, n int) {
+	t.Helper()
+	s.tally.disturbances.Add(1)
+	for _, r := range recoveries() {
+		known := false
+		t.Run(name+" then "+r.name, func(t *testing.T) {
+			s.inCloud(t, func(w *watch) {
+				w.ClearCalls()
+				d.strike(w.harness, s.next.lbs, n)
+				state := fmt.Sprint(r.name, w.acceptedWrites())
+				if known = d.settles && s.seen[state]; known {
+					w.checkChange(s.next.impact())
+					return
+				}
+				s.seen[state] = s.seen[state] || d.settles
+				s.tally.recoveries.Add(1)
+				r.run(w, s.next)
+			})
+		})
+		if known {
+			return
+		}
+	}
+}
+
+// inCloud gives a test a cloud that has been through the earlier stages.
+func (s *sweep) inCloud(t *testing.T, test func(*watch)) {
+	t.Helper()
+	s.cloud.run(t, func(h *harness) {
+		h.prepare()
+		var from []lb
+		for _, earlier := range s.earlier {
+			h.must(h.try(pruning(earlier.lbs)).Err())
+			from = earlier.lbs
+		}
+		time.Sleep(settleTime)
+		test(h.watch(from, s.next.lbs))
 	})
+}
+
+func (h *harness) acceptedWrites() []string {
+	accepted := lists.Filter(h.Calls(), func(call calls.Call) bool { return call.Class == calls.Write && call.Status < 300 })
+	return slices.Sorted(slices.Values(lists.Map(accepted, func(call calls.Call) string { return call.Action + " " + call.Resource })))
 }
 
 func TestDestroyKilled(t *testing.T) {
@@ -166,33 +179,28 @@ func TestDestroyKilled(t *testing.T) {
 			"apply":   func(h *harness) { h.apply(lbs...); h.checkConverged(lbs...) },
 		}
 		for name, recovery := range recoveries {
-			for n, killed := 1, true; killed; n++ {
-				killed = false
-				t.Run(fmt.Sprintf("%s/write %d then %s", c.name, n, name), func(t *testing.T) {
-					c.run(t, func(h *harness) {
-						h.plant()
-						h.apply(lbs...)
-						w := h.watch(lbs, nil)
-						killed = h.killDestroyAfter(n)
-						recovery(h)
-						w.checkNeverMoreOpen(h.addresses())
-					})
-				})
-			}
+			c.forEachWrite(t, "then "+name, func(h *harness, n int) bool {
+				h.plant()
+				h.apply(lbs...)
+				w := h.watch(lbs, nil)
+				killed := h.killDestroyAfter(n)
+				recovery(h)
+				w.checkNeverMoreOpen(h.addresses())
+				return killed
+			})
 		}
 	}
 }
 
-func TestEachOperationFails(t *testing.T) {
-	sweep(t, failedOperations, func(h *harness, from []lb, next stage, n int) bool {
-		w := h.watch(from, next.lbs)
-		h.ClearCalls()
-		h.fault(calls.Fault{Class: calls.Write, Effect: calls.FailLate, Skip: n - 1})
-		h.must(h.try(pruning(next.lbs)).Err())
-		failed := h.count(calls.Write) >= n
-		h.ClearFaults()
-		w.checkChange(next.impact())
-		h.checkConverged(next.lbs...)
-		return failed
-	})
+// forEachWrite runs a test in a new cloud with rising n, for as long as it returns true.
+func (c cloud) forEachWrite(t *testing.T, name string, test func(h *harness, n int) bool) {
+	t.Helper()
+	stride := 1
+	if testing.Short() {
+		stride = 7
+	}
+	for n, more := 1, true; more; n += stride {
+		more = false
+		t.Run(fmt.Sprintf("%s/%s/write %d", c.name, name, n), func(t *testing.T) { c.run(t, func(h *harness) { more = test(h, n) }) })
+	}
 }

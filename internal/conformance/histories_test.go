@@ -1,0 +1,215 @@
+package conformance
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"pgregory.net/rapid"
+
+	"github.com/ballast/ballast"
+	"github.com/ballast/ballast/internal/capability"
+	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/sandbox/calls"
+	"github.com/ballast/ballast/internal/sandbox/world"
+)
+
+var histories = flag.Int("histories", 0, "play so many random histories, from a random seed")
+
+// faultRate is the share of calls that go wrong during a history.
+const faultRate = 0.3
+
+// configureRapid spreads the histories over the clouds. The quick set has a fixed seed.
+func configureRapid() {
+	settings := map[string]string{"rapid.nofailfile": "true", "rapid.checks": "8", "rapid.seed": "1"}
+	if *histories > 0 {
+		settings["rapid.checks"], settings["rapid.seed"] = strconv.Itoa((*histories+len(clouds())-1)/len(clouds())), "0"
+	}
+	flag.Visit(func(given *flag.Flag) { delete(settings, given.Name) })
+	for name, value := range settings {
+		_ = flag.Set(name, value) // rapid has defined them
+	}
+}
+
+// shrinkable has rapid hear of a failure, so that it can look for a shorter history.
+type shrinkable struct {
+	testing.TB
+	rapid *rapid.T
+}
+
+func (s shrinkable) Fatal(args ...any)                 { s.rapid.Fatal(args...) }
+func (s shrinkable) Fatalf(format string, args ...any) { s.rapid.Fatalf(format, args...) }
+func (s shrinkable) Context() context.Context          { return s.rapid.Context() }
+
+func TestRandomHistories(t *testing.T) {
+	t.Parallel()
+	for _, c := range clouds() {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			rapid.Check(t, func(rt *rapid.T) {
+				rapid.SyncTest(rt, func(rt *rapid.T) {
+					c.start(shrinkable{t, rt}, func(h *harness) { (&history{harness: h, draw: rt}).play() })
+				})
+			})
+		})
+	}
+}
+
+// history is a cloud that many things happen to.
+type history struct {
+	*harness
+	draw *rapid.T
+	// declared is the latest input.
+	declared []lb
+	// meddled is set once a person has deleted something, which may have held an address.
+	meddled bool
+	// strangers lists the foreign resources that have been added.
+	strangers []string
+}
+
+func (h *history) play() {
+	h.plant()
+	events := map[string]func(){"apply": h.applyAnEdit, "churn": h.churn, "meddle": h.meddle, "stranger": h.addStranger}
+	h.applyAnEdit()
+	for _, event := range rapid.SliceOfN(rapid.SampledFrom([]string{"apply", "apply", "churn", "meddle", "stranger"}), 1, 5).Draw(h.draw, "events") {
+		events[event]()
+		time.Sleep(rapid.SampledFrom([]time.Duration{0, 5 * time.Second, settleTime}).Draw(h.draw, "pause"))
+	}
+	for _, name := range []string{"vm-1", "vm-2", "vm-3", "vm-4", "vm-5"} {
+		h.editVM(name, world.VMEdit{Healthy: new(true)})
+	}
+	h.must(h.try(pruning(h.declared)).Err())
+	h.checkStrangersSurvive()
+	h.checkConverged(h.declared...)
+	h.destroyAll()
+}
+
+func (h *history) drawInput() []lb {
+	vms := rapid.SampledFrom([][]string{{"vm-1", "vm-2", "vm-3"}, {"vm-4", "vm-5"}, {"vm-1", "vm-6"}, {"vm-2", "vm-4"}}).Draw(h.draw, "vms")
+	var lbs []lb
+	for i, name := range []string{"a", "b", "c"} {
+		l := lb{name: name, vms: vms, sticky: rapid.Bool().Draw(h.draw, "sticky")}
+		// Each has ports of its own, which Azure needs without floating IP.
+		l.ports = strings.ReplaceAll(rapid.SampledFrom([]string{"", "N0", "N0 N1", "N1 N5", "N0 N3/udp", "N0/stopped N5"}).Draw(h.draw, name), "N", strconv.Itoa(80+i))
+		l.sources = rapid.SampledFrom([][]string{nil, {office}, {office, partner}}).Draw(h.draw, "sources")
+		switch {
+		case !h.cloud.kind.Has(capability.SeveralPools):
+			l.pool = "all"
+		case name == "a":
+			l.pool = rapid.SampledFrom([]string{"", "named"}).Draw(h.draw, "pool")
+		default:
+			l.policy = rapid.SampledFrom([]corev1.ServiceExternalTrafficPolicy{cluster, local}).Draw(h.draw, "policy")
+		}
+		l.internal = h.cloud.kind.Has(capability.Internal) && rapid.IntRange(0, 5).Draw(h.draw, "internal") == 5
+		if l.ports != "" {
+			lbs = append(lbs, h.cloud.fit(l)...)
+		}
+	}
+	return lbs
+}
+
+// applyAnEdit runs under faults, and is sometimes killed. No address may change unannounced.
+func (h *history) applyAnEdit() {
+	h.declared = h.drawInput()
+	ctx, kill := context.WithTimeout(h.Context(), rapid.SampledFrom([]time.Duration{time.Hour, 10 * time.Second, time.Minute}).Draw(h.draw, "lifetime"))
+	defer kill()
+	client := h.open(ballast.Options{Transport: h.faulty(rapid.Uint64().Draw(h.draw, "faults"))})
+	plan, err := client.Plan(ctx, pruning(h.declared))
+	if err != nil {
+		h.ClearFaults()
+		return
+	}
+	result := client.Apply(ctx, plan, ballast.ApplyOptions{AllowDisruption: true})
+	h.ClearFaults()
+	for i, planned := range plan.LoadBalancers {
+		got := result.LoadBalancers[i]
+		if got.Err == nil && planned.Address != "" && got.Address != planned.Address && planned.Impact != ballast.NewAddress && !h.meddled {
+			h.Fatalf("%s moved from %s to %s", planned.Name, planned.Address, got.Address)
+		}
+	}
+}
+
+func (h *history) faulty(seed uint64) http.RoundTripper {
+	var mu sync.Mutex
+	random := rand.New(rand.NewPCG(seed, 0))
+	return roundTripper(func(r *http.Request) (*http.Response, error) {
+		faults := []calls.Fault{{Effect: calls.Fail}, {Effect: calls.Throttle}, {Effect: calls.LoseReply}, {Effect: calls.Hang}}
+		if h.isWrite(r) {
+			faults = append(faults, calls.Fault{Class: calls.Write, Effect: calls.FailLate}, calls.Fault{Class: calls.Write, Effect: calls.HangAfter})
+		}
+		mu.Lock()
+		fault, strikes := faults[random.IntN(len(faults))], random.Float64() < faultRate
+		mu.Unlock()
+		if strikes {
+			_ = h.AddFault(fault) // it is valid
+		}
+		return h.Transport().RoundTrip(r)
+	})
+}
+
+// churn deletes a VM, replaces it, or makes it fail its checks.
+func (h *history) churn() {
+	name := "vm-" + strconv.Itoa(rapid.IntRange(1, 5).Draw(h.draw, "vm"))
+	switch rapid.SampledFrom([]string{"delete", "replace", "fail"}).Draw(h.draw, "churn") {
+	case "delete":
+		h.DeleteVM(name)
+	case "replace":
+		h.DeleteVM(name)
+		h.editVM(name, world.VMEdit{})
+	default:
+		h.editVM(name, world.VMEdit{Healthy: new(false)})
+	}
+}
+
+// meddle deletes one of Ballast's resources, if the cloud lets it.
+func (h *history) meddle() {
+	ours := lists.Filter(h.Resources(), func(r world.Resource) bool { return strings.Contains(r.Name, "ballast-") && r.Name != "ballast-theirs" })
+	if pick := rapid.IntRange(0, 63).Draw(h.draw, "victim"); len(ours) > 0 {
+		victim := ours[pick%len(ours)]
+		err := h.DeleteResource(victim.Cloud, victim.Kind, victim.Name)
+		h.draw.Logf("deleting %s %s: %v", victim.Kind, victim.Name, err)
+		h.meddled = h.meddled || err == nil
+	}
+}
+
+// addStranger writes beside Ballast: on Azure, into the security group that it shares.
+func (h *history) addStranger() {
+	name := fmt.Sprint("stranger-", len(h.strangers))
+	switch time.Sleep(settleTime); h.cloud.provider() {
+	case "gce":
+		h.gce("POST", h.gceFirewalls(), `{"name": "`+name+`", "sourceRanges": ["198.51.100.0/24"], "allowed": [{"IPProtocol": "icmp"}]}`)
+	case "azure":
+		h.azurePut(azureGuard+"/securityRules/"+name, securityRule(h.freePriority(), "Allow", "198.51.100.0/24", "9"))
+	default:
+		h.alibabaBalancer(name)
+	}
+	h.strangers = append(h.strangers, name)
+	h.foreign = append(h.foreign, lists.Filter(h.Resources(), func(r world.Resource) bool { return r.Name == name })...)
+}
+
+// freePriority returns the one that Ballast would take next.
+func (h *harness) freePriority() int {
+	taken := lists.Map(h.azureGet(azureGuard).Properties.SecurityRules, func(r azureBody) int { return r.Properties.Priority })
+	priority := 500
+	for slices.Contains(taken, priority) {
+		priority++
+	}
+	return priority
+}
+
+func (h *history) checkStrangersSurvive() {
+	for _, name := range h.strangers {
+		if !slices.ContainsFunc(h.Resources(), func(r world.Resource) bool { return r.Name == name }) {
+			h.Fatalf("%s is gone", name)
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package conformance
+
+import (
+	"flag"
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/ballast/ballast"
+	"github.com/ballast/ballast/internal/figures"
+	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/sandbox/calls"
+)
+
+// These are benchmarks. They are Test functions because virtual time needs one, and they judge no time.
+var measuring = flag.Bool("figures", false, "measure the speed figures")
+
+func measure(t *testing.T, c cloud, benchmark func(*harness)) {
+	t.Helper()
+	if !*measuring {
+		t.Skip("make bench measures this")
+	}
+	c.run(t, benchmark)
+}
+
+// timed returns the virtual time from the start of a plan to the end of its apply.
+func (h *harness) timed(work func() *ballast.Plan) time.Duration {
+	h.Helper()
+	started := time.Now()
+	h.must(work().Err())
+	return time.Since(started)
+}
+
+func (h *harness) timeApply(lbs ...lb) time.Duration {
+	return h.timed(func() *ballast.Plan { return h.try(request(lbs...)) })
+}
+
+// criticalPaths are in seconds of the sandbox's latency profile, for three VMs. The edit adds a
+// port. On Azure an operation counts until the first poll that its Retry-After allows.
+type criticalPaths struct {
+	cloud                 cloud
+	read                  float64
+	create, edit, destroy []float64
+}
+
+func allCriticalPaths() []criticalPaths {
+	return []criticalPaths{
+		// Address, firewall, rule. Firewall, rule. Rule, then firewall and address, or pool and check.
+		{gceReserved(), 0.16, []float64{2, 4, 10}, []float64{4, 10}, []float64{10, 4, 3}},
+		// Group, its members, backend service, rule. Firewall, rule. Rule, backend service, group.
+		{gceEndpointGroups(), 0.16, []float64{5, 20, 10}, []float64{4, 10}, []float64{10, 12, 8}},
+		{gceInstanceGroups(), 0.16, []float64{5, 20, 10}, []float64{4, 10}, []float64{10, 12, 8}},
+		// Group, backend service, proxy, rule. The same without the group. The reverse.
+		{gceProxy(), 0.16, []float64{5, 20, 1, 11}, []float64{20, 1, 11}, []float64{12, 1, 12, 8}},
+		// IP, load balancer, pool, rules. Security rule, rules. Rules, security rule, load balancer, IP.
+		{azureByIP(), 0.15, []float64{3, 1, 21, 21}, []float64{3, 21}, []float64{21, 3, 10, 10}},
+		// Load balancer, group, listener, its start. The same without the first. Listener, group, load balancer.
+		{alibabaServerGroup(), 0.063, []float64{3, 1, 1, 3}, []float64{1, 1, 3}, []float64{0.5, 0.5, 1}},
+	}
+}
+
+func TestFigureCriticalPath(t *testing.T) {
+	for _, paths := range allCriticalPaths() {
+		measure(t, paths.cloud, func(h *harness) {
+			web := lb{name: "web", ports: "80"}
+			report := func(work string, took time.Duration, chain []float64) {
+				least := paths.read
+				for _, seconds := range chain {
+					least += seconds
+				}
+				figures.Report(work+" one, "+h.cloud.name, fmt.Sprintf("%.1f s; the path is %.1f s", took.Seconds(), least), figures.AtMost(took.Seconds()/least, 1.15))
+				time.Sleep(settleTime)
+			}
+			report("Create", h.timeApply(web), paths.create)
+			web.ports = "80 443"
+			report("Edit", h.timeApply(web), paths.edit)
+			report("Destroy", h.timed(func() *ballast.Plan { return h.tryDestroy(only("web")) }), paths.destroy)
+		})
+	}
+}
+
+func services(n int) []lb { return numbered(n, lb{name: "web", ports: "80", policy: cluster}) }
+
+func (c cloud) rateLimited() cloud {
+	c.sandbox.RateLimits = true
+	return c
+}
+
+func TestFigureAzureServices(t *testing.T) {
+	var one, hundred time.Duration
+	measure(t, azureByIP().rateLimited(), func(h *harness) { one = h.timeApply(services(1)...) })
+	measure(t, azureByIP().rateLimited(), func(h *harness) { hundred = h.timeApply(services(100)...) })
+	figures.Report("100 new Azure Services, rate-limited", fmt.Sprintf("%.1f s; one takes %.1f s", hundred.Seconds(), one.Seconds()),
+		figures.AtMost(hundred.Seconds()/one.Seconds(), 2))
+}
+
+// timeNewService drives the library as the controller does, with a resync of the others if there is to be one.
+func (h *harness) timeNewService(name string, resynced []lb) time.Duration {
+	resync, err := h.client.Sync(h.Context(), ballast.Batch{Declared: request(resynced...)}, ballast.SyncOptions{Resync: true})
+	h.must(err)
+	time.Sleep(time.Millisecond)
+	started := time.Now()
+	edit, err := h.client.Sync(h.Context(), ballast.Batch{Declared: request(lb{name: name, ports: "80", policy: cluster})}, ballast.SyncOptions{})
+	h.must(err)
+	h.must(edit())
+	took := time.Since(started)
+	h.must(resync())
+	return took
+}
+
+func TestFigureNewServiceDuringAResync(t *testing.T) {
+	measure(t, gceReserved(), func(h *harness) {
+		h.apply(services(1000)...)
+		idle, busy := h.timeNewService("first", nil), h.timeNewService("second", services(1000))
+		figures.Report("A new Service during a resync of 1,000", fmt.Sprintf("%.1f s; %.1f s when idle", busy.Seconds(), idle.Seconds()),
+			figures.AtMost(busy.Seconds()/idle.Seconds(), 1.2))
+	})
+}
+
+func TestFigureGCEAtTheRateQuota(t *testing.T) {
+	measure(t, gceReserved().rateLimited(), func(h *harness) {
+		const perMinute, lastOperation = 1500, 10 * time.Second
+		took, all := h.timeApply(services(1000)...), h.Calls()
+		throttled := len(lists.Filter(all, func(call calls.Call) bool { return call.Status == http.StatusForbidden }))
+		accepted := lists.Filter(all, func(call calls.Call) bool { return call.Class == calls.Write && call.Status == http.StatusOK })
+		// The run starts on the minute, and its last write has to wait for the refill that has room for it.
+		forced := time.Duration((len(accepted)-1)/perMinute)*time.Minute + lastOperation
+		figures.Report("1,000 GCE creates, rate-limited", fmt.Sprintf("%.0f s; the quota forces %.0f s", took.Seconds(), forced.Seconds()),
+			figures.AtMost(took.Seconds()/forced.Seconds(), 1.3))
+		figures.Report("Calls throttled in that, per cent", fmt.Sprintf("%d of %d", throttled, len(all)), figures.AtMost(100*float64(throttled)/float64(len(all)), 5))
+	})
+}
