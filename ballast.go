@@ -15,6 +15,7 @@ import (
 	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/terraform"
+	"github.com/ballast/ballast/internal/transport"
 )
 
 // DefaultManager is the manager that the ballast command writes as.
@@ -63,7 +64,7 @@ func Open(ctx context.Context, cloud *v1.Cloud, options Options) (*Client, error
 		return nil, err
 	}
 	if options.Transport == nil {
-		options.Transport = defaultTransport()
+		options.Transport = transport.New()
 	}
 	driver := driverFor(cloud)
 	provider, err := driver.open(ctx, options)
@@ -77,17 +78,6 @@ func Open(ctx context.Context, cloud *v1.Cloud, options Options) (*Client, error
 			Provider: provider, Target: target, Manager: manager, Firewalls: firewallLifecycle(cloud), Waiting: options.Waiting,
 		}),
 	}, nil
-}
-
-// defaultTransport keeps a connection for each write that can be in flight.
-func defaultTransport() http.RoundTripper {
-	standard, ok := http.DefaultTransport.(*http.Transport)
-	if !ok {
-		return http.DefaultTransport
-	}
-	transport := standard.Clone()
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = engine.DefaultConcurrency, engine.DefaultConcurrency
-	return transport
 }
 
 // Target says where the client works.

@@ -17,6 +17,8 @@ import (
 	"github.com/ballast/ballast/internal/sandbox/world"
 )
 
+const upstreamCluster = "0123456789abcdef"
+
 func uidOf(name string) string {
 	sum := sha256.Sum256([]byte(name))
 	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
@@ -80,14 +82,14 @@ func (h *harness) upstream(cluster string, vms ...string) upstream.Controller {
 func (y layout) build(h *harness, l lb) string {
 	h.Helper()
 	if l.policy == "" {
-		return h.upstream("0123456789abcdef").ControlPlane("test")
+		return h.upstream(upstreamCluster).ControlPlane("test")
 	}
 	s := upstream.Service{Name: l.name, UID: uidOf(l.name), Sources: l.sources, Internal: l.internal, Address: l.address}
 	s.Ports, s.CheckPort = lists.Map(l.parsedPorts(), func(p v1.Port) int { return int(p.Port) }), int(l.service().Spec.HealthCheckNodePort)
 	if y.adjust != nil {
 		y.adjust(h, &s)
 	}
-	return h.upstream("0123456789abcdef").Build(h.cloud.provider(), s)
+	return h.upstream(upstreamCluster).Build(h.cloud.provider(), s)
 }
 
 // run gives a test a cloud in which upstream serves web at an IP.
@@ -375,7 +377,7 @@ func TestAzureAdoptionSparesOutboundRules(t *testing.T) {
 		h.azureEdit(id, func(body, properties map[string]any) {
 			azureAdd("frontendIPConfigurations", `{"name": "out", "properties": {"publicIPAddress": {"id": "`+azureNetwork+`publicIPAddresses/own"}}}`)(body, properties)
 			azureAdd("outboundRules", `{"name": "aksOutboundRule", "properties": {"protocol": "All", "frontendIPConfigurations": [{"id": "`+id+
-				`/frontendIPConfigurations/out"}], "backendAddressPool": {"id": "`+id+`/backendAddressPools/0123456789abcdef"}}}`)(body, properties)
+				`/frontendIPConfigurations/out"}], "backendAddressPool": {"id": "`+id+`/backendAddressPools/`+upstreamCluster+`"}}}`)(body, properties)
 		})
 		time.Sleep(settleTime)
 		h.adopt(y.web, ip)

@@ -95,17 +95,17 @@ func (h *harness) gce(method, path, body string) {
 
 // gceBody has the fields of all kinds that tests look at.
 type gceBody struct {
-	ID, Name, Description, SelfLink string
-	Address, IPAddress, NetworkTier string
-	PortRange, LabelFingerprint     string
-	TargetTags, DestinationRanges   []string
-	Instances, SourceRanges         []string
-	Type, ProxyHeader               string
-	AllowGlobalAccess               bool
-	Size                            int
-	NamedPorts                      []struct{ Name string }
-	Labels                          map[string]string
-	LogConfig                       struct{ Enable bool }
+	ID, Name, Description, SelfLink          string
+	Address, IPAddress, NetworkTier          string
+	PortRange, Fingerprint, LabelFingerprint string
+	TargetTags, DestinationRanges            []string
+	Instances, SourceRanges                  []string
+	Type, ProxyHeader                        string
+	AllowGlobalAccess                        bool
+	Size                                     int
+	NamedPorts                               []struct{ Name string }
+	Labels                                   map[string]string
+	LogConfig                                struct{ Enable bool }
 }
 
 func (h *harness) gceResources(kind string) []gceBody {

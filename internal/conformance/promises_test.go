@@ -180,7 +180,7 @@ func (h *harness) checkRoutes(l lb, address string) {
 			want = l.members()
 		}
 		route := h.route(address, c)
-		if diff := cmp.Diff(want, reached(route), cmpopts.EquateEmpty()); diff != "" {
+		if diff := cmp.Diff(want, slices.Sorted(slices.Values(reached(route))), cmpopts.EquateEmpty()); diff != "" {
 			h.Fatalf("%s sends %s to (-want +got):\n%s", l.name, c, diff)
 		}
 		if len(want) > 0 && l.policy == "" && int32(route.Targets[0].Port) != l.targetOf(c) {

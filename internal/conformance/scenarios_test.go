@@ -126,6 +126,8 @@ func scenarios() []scenario {
 			lb{ports: "80", azure: v1.AzureOptions{Membership: v1.AzureByNIC}}, lb{ports: "80", pool: "named"}).on(capability.Azure),
 		edits("into server groups", lb{ports: "80:8080", alibaba: v1.AlibabaOptions{Backends: v1.AlibabaDefaultGroup}},
 			lb{ports: "80:9090", alibaba: v1.AlibabaOptions{Backends: v1.AlibabaServerGroup}}).oneWay().on(capability.AlibabaDefault),
+		edits("kind of scheduler", lb{ports: "80 53/udp"}, lb{ports: "80 53/udp", alibaba: v1.AlibabaOptions{Scheduler: "tch"}},
+			lb{ports: "80 53/udp", alibaba: v1.AlibabaOptions{Scheduler: "rr"}}).interrupting().on(capability.AlibabaServerGroup),
 		edits("members behind source ranges", lb{ports: "8181", sources: offices, vms: blue}, lb{ports: "8181", sources: offices, vms: green}),
 		edits("ports and members behind source ranges", lb{ports: "80 81", sources: offices, vms: blue}, lb{ports: "80 443", sources: partners, vms: green},
 			lb{ports: "80 8080", sources: offices, vms: []string{}}),

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ballast/ballast"
+	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/figures"
 	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/sandbox/calls"
@@ -40,23 +41,24 @@ func (h *harness) timeApply(lbs ...lb) time.Duration {
 // port. On Azure an operation counts until the first poll that its Retry-After allows.
 type criticalPaths struct {
 	cloud                 cloud
-	read                  float64
 	create, edit, destroy []float64
 }
 
 func allCriticalPaths() []criticalPaths {
+	instanceGroups := gceInstanceGroups()
+	instanceGroups.spec.GCE.AddressPolicy = v1.GCEReserved
 	return []criticalPaths{
-		// Address, firewall, rule. Firewall, rule. Rule, then firewall and address, or pool and check.
-		{gceReserved(), 0.16, []float64{2, 4, 10}, []float64{4, 10}, []float64{10, 4, 3}},
+		// Address, firewall, rule. Firewall, rule. Rule, pool, check.
+		{gceReserved(), []float64{2, 4, 10}, []float64{4, 10}, []float64{10, 4, 3}},
 		// Group, its members, backend service, rule. Firewall, rule. Rule, backend service, group.
-		{gceEndpointGroups(), 0.16, []float64{5, 20, 10}, []float64{4, 10}, []float64{10, 12, 8}},
-		{gceInstanceGroups(), 0.16, []float64{5, 20, 10}, []float64{4, 10}, []float64{10, 12, 8}},
-		// Group, backend service, proxy, rule. The same without the group. The reverse.
-		{gceProxy(), 0.16, []float64{5, 20, 1, 11}, []float64{20, 1, 11}, []float64{12, 1, 12, 8}},
+		{gceEndpointGroups(), []float64{5, 5, 20, 10}, []float64{4, 10}, []float64{10, 12, 8}},
+		{instanceGroups, []float64{5, 20, 10}, []float64{4, 10}, []float64{10, 12, 8}},
+		// Group, backend service, proxy, rule. The same, from the group's named port. The reverse.
+		{gceProxy(), []float64{5, 20, 1, 11}, []float64{5, 20, 1, 11}, []float64{12, 1, 12, 8}},
 		// IP, load balancer, pool, rules. Security rule, rules. Rules, security rule, load balancer, IP.
-		{azureByIP(), 0.15, []float64{3, 1, 21, 21}, []float64{3, 21}, []float64{21, 3, 10, 10}},
-		// Load balancer, group, listener, its start. The same without the first. Listener, group, load balancer.
-		{alibabaServerGroup(), 0.063, []float64{3, 1, 1, 3}, []float64{1, 1, 3}, []float64{0.5, 0.5, 1}},
+		{azureByIP(), []float64{3.6, 1, 21.6, 21.6}, []float64{3.6, 21.6}, []float64{21.6, 3.6, 10.6, 10.6}},
+		// Load balancer, group, listener, its start. The same without the first. Two listeners, two groups, load balancer.
+		{alibabaServerGroup(), []float64{3, 1, 1, 3}, []float64{1, 1, 3}, []float64{0.5, 0.5, 0.5, 0.5, 1}},
 	}
 }
 
@@ -64,13 +66,15 @@ func TestFigureCriticalPath(t *testing.T) {
 	for _, paths := range allCriticalPaths() {
 		measure(t, paths.cloud, func(h *harness) {
 			web := lb{name: "web", ports: "80"}
+			reading := h.timed(func() *ballast.Plan { return h.plan(request()) })
 			report := func(work string, took time.Duration, chain []float64) {
-				least := paths.read
+				least := reading.Seconds()
 				for _, seconds := range chain {
 					least += seconds
 				}
 				figures.Report(work+" one, "+h.cloud.name, fmt.Sprintf("%.1f s; the path is %.1f s", took.Seconds(), least), figures.AtMost(took.Seconds()/least, 1.15))
 				time.Sleep(settleTime)
+				reading = h.timed(func() *ballast.Plan { return h.plan(request()) })
 			}
 			report("Create", h.timeApply(web), paths.create)
 			web.ports = "80 443"

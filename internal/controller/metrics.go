@@ -11,10 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
-)
 
-// idleConnections is one for each write that can be in flight.
-const idleConnections = 256
+	"github.com/ballast/ballast/internal/transport"
+)
 
 type metrics struct {
 	registry *prometheus.Registry
@@ -59,8 +58,7 @@ func (m *metrics) countByReadiness(count func(metav1.ConditionStatus) int) {
 
 // transport measures the requests to the cloud.
 func (m *metrics) transport() http.RoundTripper {
-	next := http.DefaultTransport.(*http.Transport).Clone()
-	next.MaxIdleConns, next.MaxIdleConnsPerHost = idleConnections, idleConnections
+	next := transport.New()
 	return promhttp.RoundTripperFunc(func(request *http.Request) (*http.Response, error) {
 		started, code := time.Now(), "none"
 		response, err := next.RoundTrip(request)

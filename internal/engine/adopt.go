@@ -29,14 +29,24 @@ func (e *entry) inherit(s search) {
 	if e.Err == nil && e.checkIgnored() == nil {
 		e.Err = s.err
 	}
-	if s.found == nil || len(e.Spec.SourceRanges) == 0 {
+	if s.found == nil || e.Err != nil {
 		return
 	}
-	warning := "clients outside its source ranges that the network's broader firewall rules have let in are cut off"
-	if e.narrows = s.found.AdmitsBeyond(e.Spec.SourceRanges); e.narrows {
-		warning = string(s.found.Builder) + " does not enforce its source ranges and Ballast does, so clients outside them are cut off"
+	// A Service speaks for its own load balancer. Any other declaration may have overlooked a port.
+	if dropped := s.found.portsBeyond(e.Spec); len(dropped) > 0 && s.found.Owner != e.Owner && !s.found.hasUIDOf(e.Intent) {
+		e.narrow(true, "%s, also serves %s, which is not declared and is closed", s.found, dropped[0])
 	}
-	e.Warnings = append(slices.Clip(e.Warnings), warning)
+	switch {
+	case len(e.Spec.SourceRanges) == 0:
+	case s.found.AdmitsBeyond(e.Spec.SourceRanges):
+		e.narrow(true, "%s does not enforce its source ranges and Ballast does, so clients outside them are cut off", s.found.Builder)
+	default:
+		e.narrow(false, "clients outside its source ranges that the network's broader firewall rules have let in are cut off")
+	}
+}
+
+func (e *entry) narrow(interrupts bool, format string, args ...any) {
+	e.narrows, e.Warnings = e.narrows || interrupts, append(slices.Clip(e.Warnings), fmt.Sprintf(format, args...))
 }
 
 // vetAdoption completes the impact of taking a load balancer over from upstream.

@@ -210,9 +210,8 @@ func sortPublic(public []Ports, spec *Spec) (declared, undeclared []Ports) {
 }
 
 func (s *Spec) opensToAll(protocol string, number int) bool {
-	return len(s.SourceRanges) == 0 && s.Exposure != v1.Internal && slices.ContainsFunc(s.Ports, func(port v1.Port) bool {
-		return !port.Stopped && string(port.Protocol) == protocol && int(port.Port) == number
-	})
+	return len(s.SourceRanges) == 0 && s.Exposure != v1.Internal &&
+		slices.ContainsFunc(s.Ports, func(port v1.Port) bool { return !port.Stopped && Ports{protocol, number, number}.has(port) })
 }
 
 func (a *auditor) findLeaks(services []Intent) {
@@ -223,7 +222,7 @@ func (a *auditor) findLeaks(services []Intent) {
 		case i >= 0:
 			ownClusters[l.Cluster] = l.Cluster != ""
 			a.add(false, Finding{Kind: Upstream, Owner: services[i].Owner, Resources: l.Resources, Message: string(l.Builder) + " serves it"})
-		case l.Means == nil:
+		case l.Names == nil:
 			strays = append(strays, l)
 		}
 	}
@@ -234,11 +233,11 @@ func (a *auditor) findLeaks(services []Intent) {
 
 func (a *auditor) accountsFor(service Intent, l Legacy) bool {
 	if found := a.searches[service.Owner].found; found != nil {
-		return found.ID == l.ID
+		return found.ID == l.ID && found.Address == l.Address
 	}
 	_, ours := a.live.holdings[service.Owner]
-	return service.Origin.UID != "" && ServiceID(service.Origin.UID) == l.ID && !ours ||
-		!service.Origin.Known && l.Owner == service.Owner && !ours
+	namesake := l.Owner == service.Owner && (!service.Origin.Known || l.hasAddressOf(service) || service.Spec == nil && service.Origin.Address == "")
+	return !ours && (l.hasUIDOf(service) || namesake)
 }
 
 func describeStray(l Legacy, ofThisCluster bool) string {

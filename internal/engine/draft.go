@@ -31,7 +31,7 @@ type entry struct {
 	// denied lists the firewalls that an earlier round had no permission to write.
 	denied []Key
 	// takenFrom is the manager that the load balancer is adopted from, if it is.
-	// narrows is set if that one lets in clients whom the source ranges keep out.
+	// narrows is set if that one serves clients whom the declaration keeps out.
 	takenFrom Manager
 	narrows   bool
 

@@ -39,12 +39,13 @@ type Engine struct {
 
 // New returns an engine.
 func New(config Config) *Engine {
+	turns := &turns{latest: map[Owner]*turn{}}
 	return &Engine{
 		target:    config.Target,
 		manager:   config.Manager,
 		waiting:   config.Waiting,
-		scheduler: &scheduler{provider: config.Provider, firewalls: config.Firewalls, writer: newWriter(config.Concurrency)},
-		turns:     &turns{latest: map[Owner]*turn{}},
+		scheduler: &scheduler{provider: config.Provider, firewalls: config.Firewalls, writer: newWriter(config.Concurrency, turns.editing)},
+		turns:     turns,
 	}
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	v1 "github.com/ballast/ballast/api/v1"
@@ -106,3 +107,8 @@ type jointError struct{ error }
 // Joint marks a design's error that another load balancer's change would resolve.
 // A job that meets one waits while others of its run are still at work.
 func Joint(err error) error { return jointError{err} }
+
+// IsPassing reports whether an HTTP status is one that a later try may not get.
+func IsPassing(status int) bool {
+	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
+}

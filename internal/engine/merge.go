@@ -6,12 +6,15 @@ import (
 	"time"
 )
 
-// A Document is written once no part has arrived for mergeLull, or the first has
-// waited mergeBound.
-const (
-	mergeLull  = 300 * time.Millisecond
-	mergeBound = 5 * time.Second
-)
+// A Document is written once no part has arrived for a lull, or the first has waited mergeBound.
+const mergeBound = 10 * time.Second
+
+// mergeLull grows with the edits in progress, whose parts rate limits spread out.
+// A part that misses a write has to wait for all of it.
+func mergeLull(edits int) time.Duration {
+	const perEdit, longest = 50 * time.Millisecond, 1500 * time.Millisecond
+	return min(time.Duration(edits+1)*perEdit, longest)
+}
 
 // contribution is a part that waits for its Document to be written.
 type contribution struct {
@@ -78,13 +81,13 @@ func (w *writer) flush(ctx context.Context, document Document) {
 		c.started()
 	}
 	if len(batch) > 0 {
-		writeBatch(document, batch)
+		w.writeBatch(document, batch)
 	}
 }
 
 func (w *writer) gather(key Key) {
 	for giveUp, seen := time.Now().Add(mergeBound), 1; time.Now().Before(giveUp); {
-		time.Sleep(mergeLull)
+		time.Sleep(mergeLull(w.editing()))
 		w.mu.Lock()
 		waiting := len(w.batches[key])
 		w.mu.Unlock()
@@ -97,12 +100,12 @@ func (w *writer) gather(key Key) {
 
 // writeBatch writes parts together. If the cloud refuses them, it halves the
 // batch until the parts at fault stand alone, so that the others land.
-func writeBatch(document Document, batch []*contribution) {
-	outputs, err := writeParts(document, batch)
+func (w *writer) writeBatch(document Document, batch []*contribution) {
+	outputs, err := w.writeParts(document, batch)
 	refused := err != nil && slices.Contains([]Class{Permanent, Denied, InUse, Absent, Conflict}, ClassOf(err))
 	if refused && len(batch) > 1 {
-		writeBatch(document, batch[:len(batch)/2])
-		writeBatch(document, batch[len(batch)/2:])
+		w.writeBatch(document, batch[:len(batch)/2])
+		w.writeBatch(document, batch[len(batch)/2:])
 		return
 	}
 	for i, c := range batch {
@@ -113,7 +116,7 @@ func writeBatch(document Document, batch []*contribution) {
 	}
 }
 
-func writeParts(document Document, batch []*contribution) ([]Output, error) {
+func (w *writer) writeParts(document Document, batch []*contribution) ([]Output, error) {
 	parts, contexts := make([]Part, len(batch)), make([]context.Context, len(batch))
 	for i, c := range batch {
 		parts[i], contexts[i] = c.part, c.ctx
@@ -121,7 +124,7 @@ func writeParts(document Document, batch []*contribution) ([]Output, error) {
 	ctx, cancel := whileAny(contexts)
 	defer cancel()
 	var outputs []Output
-	err := attempt(ctx, batch[0].retrying, func(ctx context.Context) (err error) {
+	err := w.attempt(ctx, batch[0].retrying, func(ctx context.Context) (err error) {
 		outputs, err = document.Write(ctx, parts)
 		return err
 	})

@@ -59,6 +59,17 @@ func (ts *turns) idle() bool {
 	return len(ts.latest) == 0
 }
 
+func (ts *turns) editing() (n int) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	for _, t := range ts.latest {
+		if !t.resync {
+			n++
+		}
+	}
+	return n
+}
+
 func (ts *turns) building() bool {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()

@@ -27,6 +27,10 @@ type writer struct {
 	// resyncSlots keeps half of the slots free for edits.
 	resyncSlots *semaphore.Weighted
 
+	brake brake
+	// editing counts the load balancers that are being edited.
+	editing func() int
+
 	mu      sync.Mutex
 	busy    map[Key]chan struct{}
 	batches map[Key][]*contribution
@@ -44,9 +48,10 @@ type write struct {
 	retrying func(error)
 }
 
-func newWriter(concurrency int) *writer {
+func newWriter(concurrency int, editing func() int) *writer {
 	n := int64(cmp.Or(concurrency, DefaultConcurrency))
 	return &writer{
+		editing:     editing,
 		slots:       semaphore.NewWeighted(n),
 		resyncSlots: semaphore.NewWeighted(max(n/2, 1)),
 		busy:        map[Key]chan struct{}{},
@@ -65,7 +70,7 @@ func (w *writer) write(ctx context.Context, request write) (Output, error) {
 	defer release()
 	request.started()
 	var output Output
-	err = attempt(ctx, request.retrying, func(ctx context.Context) (err error) {
+	err = w.attempt(ctx, request.retrying, func(ctx context.Context) (err error) {
 		output, err = request.edit.Do(ctx, request.values)
 		return err
 	})
@@ -74,15 +79,17 @@ func (w *writer) write(ctx context.Context, request write) (Output, error) {
 
 // attempt makes one write under the retry policy, which repeats it only if it
 // was certainly not applied.
-func attempt(ctx context.Context, retrying func(error), do func(context.Context) error) error {
+func (w *writer) attempt(ctx context.Context, retrying func(error), do func(context.Context) error) error {
 	return retry(ctx, 1, retrying, func() error {
-		bounded, cancel := context.WithTimeout(ctx, writeBound)
-		defer cancel()
-		err := do(bounded)
-		if err != nil && bounded.Err() != nil {
-			return Classify(Transient, fmt.Errorf("the cloud has not finished after %s", writeBound))
-		}
-		return err
+		return w.brake.through(ctx, func() error {
+			bounded, cancel := context.WithTimeout(ctx, writeBound)
+			defer cancel()
+			err := do(bounded)
+			if err != nil && bounded.Err() != nil {
+				return Classify(Transient, fmt.Errorf("the cloud has not finished after %s", writeBound))
+			}
+			return err
+		})
 	})
 }
 

@@ -56,7 +56,7 @@ func (p *Provider) route(action string) (version string, gateway *url.URL) {
 	version, gateway = "2014-05-15", &url.URL{Scheme: "https", Host: "slb." + region + ".aliyuncs.com"}
 	switch {
 	case action == describeInstances:
-		version, gateway.Host = "2014-05-26", "ecs."+region+".aliyuncs.com"
+		version, gateway.Host = "2014-05-26", ecsHost(region)
 	case slices.Contains(centralRegions(), region):
 		gateway.Host = "slb.aliyuncs.com"
 	}
@@ -64,6 +64,16 @@ func (p *Provider) route(action string) (version string, gateway *url.URL) {
 		gateway, _ = url.Parse(p.cloud.Endpoint) // ValidateCloud has parsed it
 	}
 	return version, gateway
+}
+
+func ecsHost(region string) string {
+	switch region {
+	case "cn-hangzhou", "cn-shanghai-finance-1", "cn-shenzhen-finance-1":
+		return "ecs-cn-hangzhou.aliyuncs.com"
+	case "cn-north-2-gov-1":
+		return "ecs.aliyuncs.com"
+	}
+	return "ecs." + region + ".aliyuncs.com"
 }
 
 // centralRegions are the older ones, which the typed SDK also sends to one gateway.
@@ -84,6 +94,8 @@ func (c carrier) Call(request *http.Request, _ *http.Transport) (*http.Response,
 	for name, values := range request.Header {
 		header[http.CanonicalHeaderKey(name)] = values
 	}
+	// It also adds the proxy's password, which would travel on to the API.
+	header.Del("Proxy-Authorization")
 	request.Header = header
 	return c.Do(request)
 }

@@ -1,9 +1,10 @@
 package alibaba
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/aliyun/credentials-go/credentials"
 
@@ -43,16 +44,26 @@ func (k *keyring) key(ctx context.Context) (*credentials.CredentialModel, error)
 		}()
 	case <-ctx.Done():
 	}
-	var err error
 	select {
-	case err = <-done:
-		if err == nil {
-			return key, nil
+	case err := <-done:
+		if err != nil {
+			return nil, withoutSecrets(err)
 		}
+		return key, nil
 	case <-ctx.Done():
+		return nil, engine.Classify(engine.Transient, fmt.Errorf("waiting for Alibaba Cloud credentials: %w", ctx.Err()))
 	}
-	return nil, engine.Classify(engine.Denied, fmt.Errorf("no usable Alibaba Cloud credentials; run \"aliyun configure\" "+
-		"or set ALIBABA_CLOUD_ACCESS_KEY_ID and ALIBABA_CLOUD_ACCESS_KEY_SECRET: %w", cmp.Or(err, ctx.Err())))
+}
+
+// withoutSecrets says only what kind of failure the chain had. Its own text can quote a
+// whole profile, a signed URL or a reply with the key. It is never Denied, which a
+// firewall lifecycle may excuse.
+func withoutSecrets(err error) error {
+	if strings.Contains(err.Error(), "unmarshal aliyun cli config") {
+		return errors.New("no usable Alibaba Cloud credentials: the aliyun command's config.json is not valid JSON")
+	}
+	return errors.New("no usable Alibaba Cloud credentials; run \"aliyun configure\" or set ALIBABA_CLOUD_ACCESS_KEY_ID and ALIBABA_CLOUD_ACCESS_KEY_SECRET, " +
+		"and check that any role can be assumed")
 }
 
 // ask returns the chain to use next time, which is nil after a failure.

@@ -112,7 +112,7 @@ func (d *designer) design() engine.Design {
 func listenerResource(l *listener) engine.Resource {
 	r := engine.Resource{Key: l.key(), Body: l, Needs: l.needs(), Claims: l.claims()}
 	if l.replaces != nil {
-		r.Reason = "backendServerPort cannot be changed, so the listener is replaced"
+		r.Reason = "neither backendServerPort nor the kind of scheduler can be changed, so the listener is replaced"
 		if l.open() && l.replaces.open() {
 			r.Impact = engine.Interrupt
 		}

@@ -42,8 +42,8 @@ func classify(action string, err error) error {
 	}
 	r := &refusal{action: action, code: dara.StringValue(answer.GetCode()), status: dara.IntValue(answer.GetStatusCode())}
 	r.message, _ = answer.GetData()["Message"].(string)
-	// This one quotes what was signed, which includes a temporary key's token.
-	if r.code == "SignatureDoesNotMatch" {
+	// These quote what was signed, which includes a temporary key's token.
+	if r.code == "SignatureDoesNotMatch" || r.code == "IncompleteSignature" {
 		r.message = "the access key's secret is wrong"
 	}
 	if throttled, ok := errors.AsType[*openapi.ThrottlingError](err); ok {
@@ -73,7 +73,7 @@ func (r *refusal) class() engine.Class {
 		return engine.Conflict
 	case is("RspoolVipExist", "RspoolRuleExist", "AclInUsed"):
 		return engine.InUse
-	case r.status == http.StatusForbidden, is("SignatureDoesNotMatch", "InvalidAccessKeyId.NotFound"):
+	case r.status == http.StatusForbidden, is("SignatureDoesNotMatch", "IncompleteSignature", "InvalidAccessKeyId.NotFound"):
 		return engine.Denied
 	}
 	return engine.Permanent

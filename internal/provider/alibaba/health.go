@@ -59,13 +59,17 @@ func (s *snapshot) Health(ctx context.Context, owner engine.Owner) ([]engine.Bac
 	}), cmp.Or(h.sites[0].host.unread, err)
 }
 
+func (l *listener) ports() engine.Ports {
+	return engine.Ports{Protocol: strings.ToUpper(l.protocol), From: int(l.port), To: int(l.port)}
+}
+
 // Inspect implements engine.Snapshot. Nothing in the cloud can keep out the probes.
 func (s *snapshot) Inspect(owner engine.Owner) (inspection engine.Inspection) {
 	for _, l := range s.heldBy(owner).openListeners() {
 		inspection.Check = cmp.Or(inspection.Check, engine.DescribeCheck(strings.ToUpper(l.check.protocol), int(l.check.port), l.check.uri))
 		guarded := strings.HasPrefix(l.access, "whitelist") && (l.acl == nil || len(l.acl.entries) > 0 && !slices.Contains(l.acl.entries, "0.0.0.0/0"))
 		if l.site.host.addressType == internet && !guarded {
-			inspection.Public = append(inspection.Public, engine.Ports{Protocol: strings.ToUpper(l.protocol), From: int(l.port), To: int(l.port)})
+			inspection.Public = append(inspection.Public, l.ports())
 		}
 	}
 	return inspection

@@ -101,7 +101,7 @@ func (l legacy) describe() engine.Legacy {
 	described := engine.Legacy{
 		Builder: cloudProvider, ID: l.id(), Owner: engine.ServiceNamed(l.service.namespace + "/" + l.service.name),
 		Cluster: cmp.Or(l.service.cluster, l.host.tags[upstreamClusterTag]), Address: l.host.address, Aliases: []string{l.host.id, l.host.name},
-		Unfit:        l.whyUnfit(),
+		Internal: l.host.addressType == intranet, Ports: lists.Map(l.listeners, (*listener).ports), Unfit: l.whyUnfit(),
 		AdmitsBeyond: func([]string) bool { return slices.ContainsFunc(l.listeners, (*listener).open) },
 	}
 	if l.host.isUpstreams() {

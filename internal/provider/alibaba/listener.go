@@ -20,7 +20,7 @@ const (
 	stopped  = "stopped"
 	stopping = "stopping"
 
-	statusPoll = 500 * time.Millisecond
+	statusPoll = 250 * time.Millisecond
 )
 
 // listener is one port of a load balancer. A new one is stopped.
@@ -70,7 +70,18 @@ func (l *listener) key() engine.Key {
 	if l.backendPort != 0 {
 		name += "-to-" + number(l.backendPort)
 	}
-	return engine.Key{Kind: kindListener, Name: name}
+	return engine.Key{Kind: kindListener, Name: name + l.schedulerSuffix()}
+}
+
+// schedulerSuffix tells apart the schedulers that a listener cannot switch between. It is empty for the usual ones.
+func (l *listener) schedulerSuffix() string {
+	switch byTurns := strings.HasSuffix(l.scheduler, "rr"); {
+	case l.protocol == udp && byTurns:
+		return "-rr"
+	case l.protocol == tcp && !byTurns:
+		return "-" + l.scheduler
+	}
+	return ""
 }
 
 // idOn is the ID that the tag calls use.

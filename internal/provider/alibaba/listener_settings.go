@@ -15,7 +15,7 @@ const (
 	successCodes = "http_2xx"
 )
 
-// listenerSettings can all be changed in place. Times are in seconds.
+// listenerSettings can be changed in place, but for some schedulers. Times are in seconds.
 type listenerSettings struct {
 	bandwidth int32
 	scheduler string

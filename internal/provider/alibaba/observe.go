@@ -220,11 +220,9 @@ func (p *Provider) readMembers(ctx context.Context, o *observation, b wireBalanc
 		return p.markIn(g.Tags.index()).ours || adopter(records, g.VServerGroupName).ours
 	})
 	return forEach(ctx, groups, func(ctx context.Context, g wireGroup) error {
-		if g.ServerCount == nil || *g.ServerCount > 0 {
-			attribute, err := p.getGroup(ctx, g.VServerGroupID)
-			if g.BackendServers = attribute.BackendServers; err != nil {
-				return unlessAbsent(err)
-			}
+		attribute, err := p.getGroup(ctx, g.VServerGroupID)
+		if g.BackendServers = attribute.BackendServers; err != nil {
+			return unlessAbsent(err)
 		}
 		o.record(func() { o.groups[id] = append(o.groups[id], g) })
 		return nil

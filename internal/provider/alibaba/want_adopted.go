@@ -39,7 +39,7 @@ func (d *designer) adoptedGroup(port v1.Port) *group {
 func (d *designer) keepAdoptedSettings(l, live *listener) {
 	o, declared := d.Spec.Alibaba, cmp.Or(d.Spec.HealthCheck, &v1.HealthCheck{})
 	l.adopted, l.description, l.proxyProtocol = true, live.description, live.proxyProtocol
-	if o.Scheduler == "" && l.scheduler == defaultScheduler {
+	if o.Scheduler == "" && l.scheduler != sourceHashScheduler {
 		l.scheduler = live.scheduler
 	}
 	keep := func(stated bool, setting *int32, current int32) {

@@ -14,15 +14,17 @@ import (
 
 // The cloud's own defaults, in seconds where they are times.
 const (
-	defaultScheduler    = "wrr"
-	defaultIdle         = 900
-	defaultThreshold    = 3
-	defaultTCPInterval  = 2
-	defaultTCPTimeout   = 5
-	defaultUDPInterval  = 5
-	defaultUDPTimeout   = 10
-	longestPersistence  = 3600
+	defaultScheduler   = "wrr"
+	defaultIdle        = 900
+	defaultThreshold   = 3
+	defaultTCPInterval = 2
+	defaultTCPTimeout  = 5
+	defaultUDPInterval = 5
+	defaultUDPTimeout  = 10
+	longestPersistence = 3600
+	// UDP goes by hash from the start, since only then can affinity be turned on in place.
 	sourceHashScheduler = "sch"
+	tupleHashScheduler  = "tch"
 )
 
 func seconds(d time.Duration) int32 { return int32(d / time.Second) }
@@ -50,6 +52,12 @@ func (d *designer) wantListener(port v1.Port, whitelist *acl) *listener {
 	}
 	if live != nil && live.adopted && l.replaces == nil {
 		d.keepAdoptedSettings(l, live)
+	}
+	if live != nil && live.schedulerSuffix() != l.schedulerSuffix() {
+		l.replaces, l.acl, l.access, l.keepsAccess, l.adopted = live, whitelist, "", false, false
+		if !l.group.isDefault {
+			l.backendPort = 0
+		}
 	}
 	return l
 }
@@ -85,6 +93,8 @@ func (d *designer) wantSettings(port v1.Port) listenerSettings {
 		}
 	case sticky:
 		s.scheduler = sourceHashScheduler
+	default:
+		s.scheduler = cmp.Or(o.Scheduler, tupleHashScheduler)
 	}
 	return s
 }

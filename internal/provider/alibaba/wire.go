@@ -50,7 +50,6 @@ type wireListenerConfig struct {
 
 type wireGroup struct {
 	VServerGroupID, VServerGroupName, LoadBalancerID, CreateTime string
-	ServerCount                                                  *int
 	Tags                                                         wireTags
 	BackendServers                                               wireMembers
 }

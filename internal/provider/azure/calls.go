@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -112,7 +113,10 @@ func list[Item any](ctx context.Context, p *Provider, path, version string, into
 		if err != nil {
 			return fmt.Errorf("listing %s: %w", lastName(path), err)
 		}
-		*into, next = append(*into, page.Value...), page.NextLink
+		*into = append(*into, page.Value...)
+		if next, err = runtime.EncodeQueryParams(page.NextLink); err != nil {
+			return fmt.Errorf("listing %s: the link to the next page is not a URL", lastName(path))
+		}
 	}
 	return nil
 }
@@ -125,26 +129,42 @@ func (p *Provider) write(ctx context.Context, c call) error {
 	}
 	var accepted object
 	_ = json.Unmarshal(response.body, &accepted) // a delete has no body
-	operation := response.header.Get("Azure-AsyncOperation")
-	if operation == "" || accepted.state() == stateSucceeded {
-		return nil
+	switch operation, location := response.header.Get("Azure-AsyncOperation"), response.header.Get("Location"); {
+	case accepted.state() == stateSucceeded:
+	case operation != "":
+		return p.outcomeOf(ctx, response, operation)
+	case location != "" && response.status == http.StatusAccepted:
+		_, err = p.follow(ctx, response, location, func(poll *reply) bool { return poll.status != http.StatusAccepted })
 	}
+	return lostTrack(err)
+}
+
+func (p *Provider) outcomeOf(ctx context.Context, accepted *reply, operation string) error {
 	var outcome struct {
 		Status string
 		Error  apiError
 	}
-	_, err = p.follow(ctx, response, operation, func(poll *reply) bool {
-		return json.Unmarshal(poll.body, &outcome) == nil && isTerminal(outcome.Status)
+	_, err := p.follow(ctx, accepted, operation, func(poll *reply) bool {
+		return json.Unmarshal(poll.body, &outcome) != nil || !isRunning(outcome.Status)
 	})
 	switch {
 	case err != nil:
-		// The write was accepted, so it must not simply be made again.
-		return engine.Classify(engine.Transient, fmt.Errorf("following its operation: %w", err))
-	case outcome.Status == stateSucceeded:
+		return lostTrack(err)
+	case !isTerminal(outcome.Status):
+		return lostTrack(errors.New("the reply has no status"))
+	case strings.EqualFold(outcome.Status, stateSucceeded), strings.EqualFold(outcome.Status, "Completed"):
 		return nil
 	}
 	outcome.Error.Code = cmp.Or(outcome.Error.Code, outcome.Status)
 	return outcome.Error.classified()
+}
+
+// lostTrack marks an error that came after a write was accepted, so that the write is not simply made again.
+func lostTrack(err error) error {
+	if err == nil {
+		return nil
+	}
+	return engine.Classify(engine.Transient, fmt.Errorf("following its operation: %w", err))
 }
 
 // follow polls a URL, as slowly as the cloud asks, and returns the reply that ends the wait.
@@ -166,7 +186,7 @@ const (
 )
 
 func isTerminal(state string) bool {
-	return state == stateSucceeded || state == stateFailed || state == "Canceled"
+	return slices.Contains([]string{"succeeded", "completed", "failed", "canceled", "cancelled"}, strings.ToLower(state))
 }
 
 func isRunning(state string) bool { return state != "" && !isTerminal(state) }

@@ -3,8 +3,10 @@ package azure
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,7 +39,7 @@ func (e *apiError) is(codes ...string) bool {
 func (e *apiError) class() engine.Class {
 	switch {
 	// Every write starts from a fresh read, so one that lost a race can simply be made again.
-	case e.status == http.StatusPreconditionFailed, e.is("Canceled", "CanceledAndSupersededDueToAnotherOperation"):
+	case e.status == http.StatusPreconditionFailed, e.is("Canceled", "Cancelled", "CanceledAndSupersededDueToAnotherOperation"):
 		return engine.Busy
 	case e.is("RetryableError", "AnotherOperationInProgress", "ReferencedResourceNotProvisioned"):
 		return engine.Busy
@@ -82,8 +84,13 @@ func retryAfter(response *reply) time.Duration {
 
 // classify sorts an error that came in place of a reply.
 func classify(err error) error {
-	if engine.ClassOf(err) == engine.Denied {
+	if _, refused := errors.AsType[loginError](err); refused {
 		return err
+	}
+	// An operation's URL has a signature in its query.
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		failure.URL, _, _ = strings.Cut(failure.URL, "?")
+		err = failure
 	}
 	return engine.Classify(engine.Transient, err)
 }

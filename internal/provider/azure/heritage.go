@@ -113,7 +113,7 @@ func (s *snapshot) adoptPublicIP(h *held) {
 		attached := slices.ContainsFunc(h.frontends, func(f *frontend) bool {
 			return strings.EqualFold(f.publicIPID, ip.id) && h.mark.heritage.covers(f.name)
 		})
-		if !ip.marked && (attached || ip.usedBy == "" && ip.legacyID() == h.mark.heritage.name) && len(ip.services()) == 1 && ip.inOurGroup() {
+		if !ip.marked && (attached || ip.usedBy == "") && ip.legacyID() == h.mark.heritage.name && len(ip.services()) == 1 && ip.inOurGroup() {
 			ip.ours, ip.adopted = true, h.mark.heritage.name
 			ip.mark = mark{owner: h.mark.owner, record: engine.Record{Manager: cloudProvider}}
 			h.publicIPs = append(h.publicIPs, ip)
@@ -127,4 +127,5 @@ func (ip *publicIP) services() []engine.Owner {
 	return lists.Without(lists.Map(lists.Map(names, strings.TrimSpace), engine.ServiceNamed), []engine.Owner{{}})
 }
 
-func (ip *publicIP) legacyID() string { return cmp.Or(serviceID.FindString(ip.name), ip.name) }
+// legacyID is empty unless upstream named it. Tags alone may be the user's, or left from another cluster.
+func (ip *publicIP) legacyID() string { return serviceID.FindString(ip.name) }

@@ -18,7 +18,7 @@ func (s *snapshot) Inspect(owner engine.Owner) engine.Inspection {
 	}
 	for _, r := range set.rules {
 		if !set.internal && slices.ContainsFunc(members, func(m member) bool { return s.admitsEveryone(r, m, h.address()) }) {
-			inspection.Public = append(inspection.Public, engine.Ports{Protocol: strings.ToUpper(r.protocol), From: int(r.port), To: int(r.port)})
+			inspection.Public = append(inspection.Public, r.ports())
 		}
 	}
 	if len(set.probes) == 0 {
@@ -33,6 +33,10 @@ func (s *snapshot) Inspect(owner engine.Owner) engine.Inspection {
 		}
 	}
 	return inspection
+}
+
+func (r rule) ports() engine.Ports {
+	return engine.Ports{Protocol: strings.ToUpper(r.protocol), From: int(r.port), To: int(r.port)}
 }
 
 func (s *snapshot) admitsEveryone(r rule, m member, address string) bool {

@@ -3,14 +3,12 @@ package azure
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
-	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
 )
@@ -22,7 +20,7 @@ func (s *snapshot) Legacies() []engine.Legacy {
 		legacies = append(legacies, s.legaciesOn(item)...)
 	}
 	for _, ip := range s.publicIPs {
-		if !ip.marked && !ip.ours && ip.usedBy == "" && len(ip.services()) > 0 && ip.inOurGroup() {
+		if !ip.marked && !ip.ours && ip.usedBy == "" && ip.legacyID() != "" && len(ip.services()) > 0 && ip.inOurGroup() {
 			l := engine.Legacy{Builder: cloudProvider, ID: ip.legacyID(), Address: ip.address, Unfit: ip.whyUnfit()}
 			l.AdmitsBeyond = func([]string) bool { return false }
 			legacies = append(legacies, ip.describe(l))
@@ -69,20 +67,16 @@ func (s *snapshot) legaciesOn(item *armnetwork.LoadBalancer) []engine.Legacy {
 }
 
 func (s *snapshot) legacy(id string, f *frontend, parts *serviceParts) engine.Legacy {
-	l := engine.Legacy{Builder: cloudProvider, ID: id, Address: f.address, Cluster: strings.TrimSuffix(f.upstream, internalSuffix)}
+	l := engine.Legacy{Builder: cloudProvider, ID: id, Address: f.address, Internal: f.internal, Cluster: strings.TrimSuffix(f.upstream, internalSuffix)}
 	for _, own := range parts.frontends {
 		l.Resources = append(l.Resources, engine.ResourceRef{Kind: kindFrontend, Name: own.name, ID: own.id()})
 	}
 	for _, r := range parts.rules {
+		l.Ports = append(l.Ports, r.ports())
 		l.Resources = append(l.Resources, engine.ResourceRef{Kind: "loadBalancingRule", Name: r.name, ID: s.p.childID(f.site, ruleList, r.name)})
 	}
 	if ip := s.publicIP(f.publicIPID); ip != nil {
 		l, l.Unfit = ip.describe(l), ip.whyUnfit()
-	}
-	if l.Owner.IsZero() {
-		l.Resembles = func(spec *engine.Spec) bool {
-			return f.internal == (spec.Exposure == v1.Internal) && parts.hasPorts(spec.Ports)
-		}
 	}
 	l.AdmitsBeyond = func(ranges []string) bool {
 		entries := value(s.entriesOf(engine.Owner{}, heritage{name: id}, f.address, parts.rules)).rules
@@ -96,7 +90,7 @@ func (s *snapshot) legacy(id string, f *frontend, parts *serviceParts) engine.Le
 // describe adds what a legacy's IP says of it.
 func (ip *publicIP) describe(l engine.Legacy) engine.Legacy {
 	l.Aliases = []string{ip.name, ip.id, ip.resourceGroup() + "/" + ip.name}
-	if services := ip.services(); len(services) == 1 {
+	if services := ip.services(); len(services) == 1 && ip.legacyID() == l.ID {
 		l.Owner, l.Cluster = services[0], cmp.Or(value(ip.tags[upstreamClusterTag]), value(ip.tags[oldClusterTag]), l.Cluster)
 		l.Resources = append(l.Resources, engine.ResourceRef{Kind: kindPublicIP, Name: ip.name, ID: ip.id})
 	}
@@ -132,13 +126,6 @@ func (p *serviceParts) whyUnfit(balancer *armnetwork.LoadBalancer, id string, al
 		return "Ballast has adopted it under another cluster name"
 	}
 	return ""
-}
-
-func (p *serviceParts) hasPorts(ports []v1.Port) bool {
-	return slices.Equal(
-		lists.Set(lists.Map(p.rules, func(r rule) string { return fmt.Sprint(r.protocol, r.port) })),
-		lists.Set(lists.Map(ports, func(port v1.Port) string { return fmt.Sprint(strings.ToLower(string(port.Protocol)), port.Port) })),
-	)
 }
 
 // Adopting implements engine.Snapshot.

@@ -9,6 +9,7 @@ package azure
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -101,16 +102,20 @@ func (t fixedToken) GetToken(context.Context, policy.TokenRequestOptions) (azcor
 	return azcore.AccessToken{Token: string(t), ExpiresOn: time.Now().Add(time.Hour)}, nil
 }
 
-// classifiedCredential tells a missing login from a call that failed. The chain
-// has made its own retries by then.
+// classifiedCredential tells a missing login from a passing failure. Neither is
+// Denied, which a firewall lifecycle may excuse.
 type classifiedCredential struct{ azcore.TokenCredential }
+
+// loginError is a failure to get a token that another try would not cure.
+type loginError struct{ error }
 
 func (c classifiedCredential) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
 	token, err := c.TokenCredential.GetToken(ctx, options)
-	if err != nil {
-		err = engine.Classify(engine.Denied, fmt.Errorf("no usable Azure credentials; run \"az login\" or set up an identity: %w", err))
+	refusal, answered := errors.AsType[*azidentity.AuthenticationFailedError](err)
+	if err == nil || ctx.Err() != nil || answered && refusal.RawResponse != nil && engine.IsPassing(refusal.RawResponse.StatusCode) {
+		return token, err
 	}
-	return token, err
+	return token, loginError{fmt.Errorf("no usable Azure credentials; run \"az login\" or set up an identity: %w", err)}
 }
 
 // Scope says where the provider works.

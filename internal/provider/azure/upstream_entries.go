@@ -21,14 +21,15 @@ type upstreamEntries struct {
 
 // entriesOf returns nil if there are none.
 func (s *snapshot) entriesOf(owner engine.Owner, h heritage, address string, rules []rule) *upstreamEntries {
-	var nodePorts []string
+	nodePorts := map[string][]string{}
 	for _, r := range rules {
 		if !r.floating && h.covers(r.name) {
-			nodePorts = append(nodePorts, strconv.Itoa(int(r.backendPort)))
+			nodePorts[r.protocol] = append(nodePorts[r.protocol], strconv.Itoa(int(r.backendPort)))
 		}
 	}
 	found := lists.Filter(s.securityRules, func(r securityRule) bool {
-		its := slices.Contains(r.targets(), address) || !r.deny && len(lists.Without(r.ports, nodePorts)) == 0
+		onNodes := slices.ContainsFunc(r.targets(), func(ip string) bool { return s.hosts.byIP[ip] != nil })
+		its := slices.Contains(r.targets(), address) || onNodes && !r.deny && len(lists.Without(r.ports, nodePorts[r.protocol])) == 0
 		return h.covers(r.name) || strings.HasPrefix(r.name, upstreamRulePrefix) && its
 	})
 	if len(found) == 0 {

@@ -2,6 +2,7 @@ package azure
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	v1 "github.com/ballast/ballast/api/v1"
@@ -62,4 +63,20 @@ func (d *designer) keepAdoptedSettings(live *publicIP) {
 	if d.ownIP.dnsLabel = cmp.Or(d.ownIP.dnsLabel, live.dnsLabel); d.Spec.Azure.IdleTimeout.Duration == 0 {
 		d.ownIP.idleMinutes = cmp.Or(live.idleMinutes, d.ownIP.idleMinutes)
 	}
+}
+
+// checkUpstreamsUsers looks after the rules that share an adopted pool whose members change, and are not adopted themselves.
+func (d *designer) checkUpstreamsUsers(joining []member) error {
+	for _, r := range lists.Filter(d.snapshot.rules[d.site], func(r rule) bool { return d.pool.adopted && r.pool == d.pool.name && !d.isOurs(r.name) }) {
+		unnamed := func(m member) bool {
+			return !slices.ContainsFunc(d.securityRules, func(allow securityRule) bool {
+				return allow.admitsClientsTo(r) && allWithin([]string{m.ip}, allow.targets())
+			})
+		}
+		if len(d.pool.members) == 0 || !r.floating && !d.internal && slices.ContainsFunc(joining, unnamed) {
+			return fmt.Errorf("its pool also serves the rule %s, which would be left with no backend, or with some that its security rule does not name; "+
+				"adopt that Service too", r.name)
+		}
+	}
+	return nil
 }

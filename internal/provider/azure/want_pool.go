@@ -124,6 +124,9 @@ func (d *designer) checkPoolUsers() error {
 	if len(joining)+len(live.absentFrom(d.pool)) == 0 {
 		return nil
 	}
+	if err := d.checkUpstreamsUsers(joining); err != nil {
+		return err
+	}
 	var others []string
 	for _, owner := range slices.SortedFunc(maps.Keys(d.held), engine.Owner.Compare) {
 		h := d.held[owner]

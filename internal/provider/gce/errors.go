@@ -93,8 +93,13 @@ func classify(err error) error {
 		}
 		return e.classified()
 	}
+	// The SDK would quote all that a credential helper has printed.
+	if text := err.Error(); strings.Contains(text, "externalaccount: unable to parse") || strings.Contains(text, "credentials: unable to parse") {
+		return errors.New("the output of the program that supplies the Google credentials cannot be parsed")
+	}
+	// This is not Denied, which a firewall lifecycle may excuse.
 	if credentialsRefused(err) {
-		return engine.Classify(engine.Denied, fmt.Errorf("the Google credentials were refused; log in again: %w", err))
+		return fmt.Errorf("the Google credentials were refused; log in again: %w", err)
 	}
 	return engine.Classify(engine.Transient, err)
 }
@@ -104,7 +109,7 @@ func credentialsRefused(err error) bool {
 		return !refusal.Temporary()
 	}
 	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
-	return ok && refusal.Response != nil && refusal.Response.StatusCode < http.StatusInternalServerError
+	return ok && refusal.Response != nil && !engine.IsPassing(refusal.Response.StatusCode)
 }
 
 // operationError returns why a finished operation failed, or nil.

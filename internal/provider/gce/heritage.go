@@ -2,6 +2,7 @@ package gce
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/ballast/ballast/internal/engine"
@@ -49,32 +50,36 @@ func (h heritage) builder() engine.Manager {
 	return cloudProvider
 }
 
-// poolOwner is the pool that the adopted groups count as.
-func (h heritage) poolOwner() engine.Owner {
-	if strings.HasPrefix(h.Groups, upstreamGroupPrefix) {
-		return nodesOwner()
-	}
-	return engine.Owner{Kind: poolKind, Name: h.Groups}
-}
+// poolOwner is the pool that the adopted groups count as. No spec can name it, so
+// only load balancers whose records list the groups use them.
+func (h heritage) poolOwner() engine.Owner { return engine.Owner{Kind: poolKind, Name: h.Groups} }
 
 // upstreamName returns the Name of the heritage that an object would be part of.
 func (o *object) upstreamName() string {
 	_, ofClusterAPI := clusterAPIName(o.name)
 	switch {
-	case o.zone != "", ofClusterAPI && (o.kind == kindFirewall || o.global != strings.HasSuffix(o.name, apiServerSuffix)):
+	case o.zone != "", ofClusterAPI && o.global != strings.HasSuffix(o.name, apiServerSuffix):
 		return ""
 	case o.kind == kindAddress && !ofClusterAPI && o.upstreamService().IsZero():
 		return "" // the user's own
 	case o.kind != kindFirewall:
 		return o.name
 	}
-	if name, ok := strings.CutPrefix(o.name, "k8s-fw-"); ok {
+	if _, ofClusterAPI := clusterAPIName(guarded(o.name)); ofClusterAPI {
+		return "" // it names no firewall so
+	}
+	return guarded(o.name)
+}
+
+// guarded returns the name of the load balancer in that of one of cloud-provider-gcp's firewalls.
+func guarded(firewall string) string {
+	if name, ok := strings.CutPrefix(firewall, "k8s-fw-"); ok {
 		return strings.TrimSuffix(name, denySuffix)
 	}
-	if name, ok := strings.CutSuffix(o.name, "-http-hc"); ok {
+	if name, ok := strings.CutSuffix(firewall, "-http-hc"); ok {
 		return strings.TrimPrefix(name, "k8s-")
 	}
-	return strings.TrimSuffix(o.name, "-hc")
+	return strings.TrimSuffix(firewall, "-hc")
 }
 
 // upstreamCluster returns the cluster's ID in the name of the check that upstream's Services share.
@@ -162,5 +167,18 @@ func (a adoptions) claim(o *object) {
 	}
 	if m.Version != 0 {
 		o.mark, o.ours, o.adopted, o.shared = m, true, true, isPool(m.owner())
+	}
+}
+
+// recallHeritages keeps a heritage for as long as its shared parts exist, though no own part of upstream's does.
+func (s *snapshot) recallHeritages() {
+	for _, m := range s.adoptions.own {
+		h := s.held[m.owner()]
+		sharedPartsRemain := slices.ContainsFunc(s.groups, func(g *group) bool { return g.belongsTo(m.Adopted.poolOwner()) }) ||
+			slices.ContainsFunc(s.nodes.firewalls, func(f *firewall) bool { return f.name == m.Adopted.Probe }) ||
+			slices.ContainsFunc(s.nodes.checks, func(c *healthCheck) bool { return c.adopted && upstreamProbe(c.key()) == m.Adopted.Probe })
+		if h != nil && h.heritage == (heritage{}) && sharedPartsRemain {
+			h.heritage = m.Adopted
+		}
 	}
 }

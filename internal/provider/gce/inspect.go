@@ -59,7 +59,11 @@ func (s *snapshot) publicPorts(rules []*forwardingRule, members []member) []engi
 			}
 		}
 	}
-	return lists.Map(newFlows(public...), func(f flow) engine.Ports {
+	return portRanges(newFlows(public...))
+}
+
+func portRanges(fs flows) []engine.Ports {
+	return lists.Map(fs, func(f flow) engine.Ports {
 		return engine.Ports{Protocol: strings.ToUpper(f.protocol), From: f.ports.from, To: f.ports.to}
 	})
 }

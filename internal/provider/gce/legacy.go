@@ -73,12 +73,17 @@ func (s *snapshot) legacy(name string, parts []*object) (engine.Legacy, bool) {
 	}
 	h := s.heritageOf(name)
 	l.Cluster = cmp.Or(upstreamCluster(strings.TrimSuffix(strings.TrimSuffix(h.Probe, "-hc"), "-http")), strings.TrimPrefix(h.Groups, upstreamGroupPrefix))
-	l.AdmitsBeyond = func(ranges []string) bool {
-		allow := lists.Find(s.foreign.firewalls, func(f *firewall) bool { return f.name == "k8s-fw-"+name || f.name == name })
-		return allow == nil || !allWithin(allow.sources, ranges)
+	allow := lists.Find(s.foreign.firewalls, func(f *firewall) bool { return f.name == "k8s-fw-"+name || f.name == name })
+	l.AdmitsBeyond = func(ranges []string) bool { return allow == nil || !allWithin(allow.sources, ranges) }
+	if l.Internal, l.Ports = orZero(rule).internal(), portRanges(orZero(rule).ports); allow != nil {
+		l.Ports = portRanges(orZero(rule).ports.within(allow.allowed))
 	}
 	if l.Builder == clusterAPI {
-		l.Means = func(intent engine.Intent) bool { return s.meansControlPlane(intent, rule) }
+		cluster, _ := clusterAPIName(name)
+		if l.Names = []string{name}; cluster == s.p.marks.Cluster {
+			l.Names = append(l.Names, strings.TrimPrefix(name, cluster+"-"))
+			l.Suits = func(intent engine.Intent) bool { return s.isControlPlane(intent, rule) }
+		}
 	}
 	return l, true
 }
@@ -94,16 +99,14 @@ func (s *snapshot) whyUnfit(rule *forwardingRule) string {
 	return ""
 }
 
-// meansControlPlane reports whether an intent declares a load balancer of Cluster API's: it has that
-// one's name or, in a cluster of the same name, its ports and type.
-func (s *snapshot) meansControlPlane(intent engine.Intent, rule *forwardingRule) bool {
-	cluster, _ := clusterAPIName(rule.name)
-	if intent.Owner.Kind != v1.KindLoadBalancer {
+// isControlPlane reports whether a LoadBalancer has the type, a port and a backend of one of Cluster API's.
+func (s *snapshot) isControlPlane(intent engine.Intent, rule *forwardingRule) bool {
+	alike := rule.global && intent.Spec.GCE.Type == v1.GCETCPProxy || rule.internal() && intent.Spec.Exposure == v1.Internal
+	if !alike || intent.Owner.Kind != v1.KindLoadBalancer || !portFlows(intent.Spec.Ports).meets(rule.ports) {
 		return false
 	}
-	alike := rule.global && intent.Spec.GCE.Type == v1.GCETCPProxy || rule.internal() && intent.Spec.Exposure == v1.Internal
-	return intent.Owner.Name == rule.name ||
-		cluster == s.p.marks.Cluster && (cluster+"-"+intent.Owner.Name == rule.name || alike && portFlows(intent.Spec.Ports).meets(rule.ports))
+	d, service := &designer{batch: &batch{snapshot: s}, Intent: intent, live: &held{}}, s.foreign.service(rule.name)
+	return service != nil && d.chooseMembers() == nil && len(lists.Common(d.members, service.members())) > 0
 }
 
 // heritageOf follows a legacy's references to what it shares with others.

@@ -27,20 +27,13 @@ func (d *designer) checkNeighbours() error {
 			behind = append(behind, owner.String())
 		}
 	}
-	for _, g := range d.attached {
-		if live := d.groupByLink[g.link()]; live != nil && live.adopted && !slices.Equal(live.members, g.members) {
-			for _, user := range lists.Filter(live.users, func(user *backendService) bool { return !user.ours }) {
-				reached = append(reached, user.key().String())
-			}
-		}
-	}
 	if len(reached) > 0 {
 		d.warnf("the change of its pool also reaches %s", strings.Join(lists.Set(reached), ", "))
 	}
 	if len(behind) > 0 {
 		d.warnf("its pool also serves %s, which keeps the zones it has, with their members, until it is applied", strings.Join(lists.Set(behind), ", "))
 	}
-	return nil
+	return d.checkUpstreamsUsers()
 }
 
 // checkNeighbour completes "its pool also serves X," if a service cannot take its new members.

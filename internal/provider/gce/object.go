@@ -68,7 +68,7 @@ func (o *object) belongsTo(owner engine.Owner) bool { return o.ours && o.mark.ow
 
 // holder names a resource, and its load balancer if it has one, for an error.
 func (o *object) holder() string {
-	if o.mark.Version == 0 {
+	if o.mark.Version == 0 || o.adopted && o.shared {
 		return o.key().String()
 	}
 	owner := o.mark.owner().String()

@@ -68,7 +68,8 @@ func authenticate(ctx context.Context, access Access) (http.RoundTripper, error)
 	// Credentials keep this context for their refreshes, long after Open has returned.
 	// A refresh does not see the deadline of the call that needs it, so it gets its own.
 	ctx = context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, &http.Client{Transport: access.Transport, Timeout: callBound})
-	transport, err := htransport.NewTransport(ctx, access.Transport, option.WithScopes(compute.ComputeScope))
+	// Impersonation needs the broad scope. The role is what limits access.
+	transport, err := htransport.NewTransport(ctx, access.Transport, option.WithScopes(compute.CloudPlatformScope))
 	if err != nil {
 		return nil, fmt.Errorf("no usable Google credentials; run \"gcloud auth application-default login\" "+
 			"or set GOOGLE_APPLICATION_CREDENTIALS: %w", err)

@@ -70,6 +70,7 @@ func newSnapshot(p *Provider, o *observation, pending ...mark) *snapshot {
 	s.addRules(o.rules)
 	s.addGroups()
 	s.addOperations(o.operations)
+	s.recallHeritages()
 	s.keepRecordsLast()
 	// Of two with one key, in different scopes, the engine takes the later for the one meant.
 	slices.SortStableFunc(s.resources, func(a, b engine.Resource) int {
@@ -194,7 +195,7 @@ func (s *snapshot) addServices(items []*compute.BackendService) {
 		}
 		needs := slices.Concat(keysOf(service.groups), s.probing(&service.object, service.check.key()))
 		// Adopted groups that are attached to nothing go only as a step of their adopter's.
-		if groups := service.mark.Adopted.Groups; service.adopted && groups != "" {
+		if groups := service.mark.Adopted.Groups; service.ours && groups != "" {
 			needs = append(needs, keysOf(lists.Filter(s.groups, func(g *group) bool { return g.adopted && g.groupsName() == groups }))...)
 		}
 		s.resources = append(s.resources, service.resource(service, needs...))

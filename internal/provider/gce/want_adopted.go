@@ -2,6 +2,7 @@ package gce
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	v1 "github.com/ballast/ballast/api/v1"
@@ -43,8 +44,9 @@ func (d *designer) adoptedCheck(kind string) *healthCheck {
 		inUse = service.check.key()
 	}
 	return lists.Find(slices.Concat(d.live.checks, d.nodes.checks), func(c *healthCheck) bool {
-		sameScope := kind == kindLegacyCheck || d.adoptedService(orZero(d.live.currentService()).protocol) != nil
-		return c.adopted && c.kind == kind && c.key() == inUse && sameScope
+		// An internal backend service takes a check of either scope.
+		inScope := kind == kindLegacyCheck || d.frontend.internal() || c.global == d.proxied()
+		return c.adopted && c.kind == kind && c.key() == inUse && inScope
 	})
 }
 
@@ -80,4 +82,36 @@ func (d *designer) zones() []string {
 	}
 	adopted := lists.Filter(orZero(d.live.currentService()).groups, func(g *group) bool { return g.adopted && g.kind == d.pool.kind })
 	return lists.Set(lists.Map(adopted, func(g *group) string { return g.zone }))
+}
+
+// globalAccess keeps an adopted rule's unless it is stated. A Service states it by its annotations.
+func (d *designer) globalAccess() bool {
+	if d.Spec.GCE.GlobalAccess == nil && d.Owner.Kind != engine.ServiceKind {
+		return slices.ContainsFunc(d.live.rules, func(rule *forwardingRule) bool { return rule.adopted && rule.globalAccess })
+	}
+	return orZero(d.Spec.GCE.GlobalAccess)
+}
+
+// checkUpstreamsUsers looks after the load balancers that share adopted groups, and are not adopted themselves.
+func (d *designer) checkUpstreamsUsers() error {
+	if d.pool == nil {
+		return nil
+	}
+	var users []*backendService
+	for _, g := range lists.Filter(d.pool.live, func(g *group) bool { return g.adopted }) {
+		users = append(users, lists.Filter(g.users, func(user *backendService) bool { return !user.ours && !slices.Contains(users, user) })...)
+	}
+	for _, user := range users {
+		after := d.membersAfter(user)
+		allow := orZero(lists.Find(d.foreign.firewalls, func(f *firewall) bool { return f.name == "k8s-fw-"+user.name }))
+		switch {
+		case slices.Equal(after, user.members()):
+		case len(after) == 0 || len(d.vms.uncovered(lists.Without(after, user.members()), allow.tags)) > 0:
+			return fmt.Errorf("its groups also serve %s, which would be left with no backend, or with some that its firewall does not cover; "+
+				"adopt that too, or set gce.groups to EndpointGroup", user.key())
+		default:
+			d.warnf("the change of its pool also reaches %s", user.key())
+		}
+	}
+	return nil
 }

@@ -202,7 +202,7 @@ func (d *designer) clash(m member, other *group, relation string) error {
 	if d.proxied() {
 		wayOut = "use gce.type BackendService, whose endpoint groups have no such limit"
 	}
-	if other.ours && other.mark.owner() != nodesOwner() && d.pool.owner != nodesOwner() {
+	if other.ours && other.mark.Namespace != "" && d.pool.owner.Namespace != "" {
 		wayOut = "give both load balancers the same backends.pool, or " + wayOut
 	}
 	return &engine.FieldError{Field: "spec.backends", Message: fmt.Sprintf(

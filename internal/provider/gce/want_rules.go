@@ -64,7 +64,7 @@ func (d *designer) ruleName(first flow) string {
 func (d *designer) wantRule(name string, ports flows) *forwardingRule {
 	return &forwardingRule{
 		object: d.wanted(kindRule, name), ports: ports, placement: d.frontend.placement, record: d.Record,
-		globalAccess: d.frontend.internal() && orZero(d.Spec.GCE.GlobalAccess),
+		globalAccess: d.frontend.internal() && d.globalAccess(),
 	}
 }
 

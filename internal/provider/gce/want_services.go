@@ -137,7 +137,12 @@ func (d *designer) serviceResources(b *blueprint, check, firewalls []engine.Key)
 		resources = append(resources, r)
 	}
 	for _, service := range b.services {
-		resources = append(resources, service.resource(service, slices.Concat(check, firewalls, keysOf(d.attached))...))
+		needs := slices.Concat(check, keysOf(d.attached))
+		// A new one gets no traffic before its rule, which waits for the firewalls itself.
+		if d.live.service(service.name) != nil {
+			needs = append(needs, firewalls...)
+		}
+		resources = append(resources, service.resource(service, needs...))
 	}
 	for _, proxy := range b.proxies {
 		resources = append(resources, proxy.resource(proxy, proxy.service.key()))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/ballast/ballast/internal/sandbox/calls"
@@ -61,5 +62,6 @@ func (w *rateWindow) admit() *Error {
 	}
 	refused, left := throttled(), time.Minute-time.Since(w.times[0])
 	refused.header = http.Header{"X-Ratelimit-User-Api": {fmt.Sprintf("Limit:%d,Remain:0,TimeLeft:%d", callsPerMinute, left.Milliseconds())}}
+	refused.header.Set("X-Acs-Retry-After", strconv.FormatInt(left.Milliseconds(), 10))
 	return refused
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/ballast/ballast/internal/sandbox/traffic"
 )
@@ -87,6 +88,11 @@ func (c *Cloud) readSettings(r *request, l *listener, intervalName string) liste
 		s.readTCP(r)
 	} else {
 		s.readUDP(r)
+	}
+	if from := l.scheduler; intervalName == "HealthCheckInterval" && from != s.scheduler {
+		hashes := func(scheduler string) bool { return strings.HasSuffix(scheduler, "ch") }
+		r.require(hashes(from) == hashes(s.scheduler) && (l.protocol == traffic.UDP || !hashes(from)),
+			badRequest("InvalidParameter", "The scheduler cannot be changed from %s to %s.", from, s.scheduler))
 	}
 	return s
 }

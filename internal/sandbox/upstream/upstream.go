@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -30,7 +31,7 @@ type Service struct {
 	ByIP, Fixed bool
 }
 
-func (s Service) id() string { return ("a" + strings.ReplaceAll(s.UID, "-", ""))[:32] }
+func (s Service) id() string { return fmt.Sprintf("a%.31s", strings.ReplaceAll(s.UID, "-", "")) }
 
 func (s Service) fullName() string { return cmp.Or(s.Namespace, "default") + "/" + s.Name }
 
