@@ -26,12 +26,12 @@ func TestAlibabaTraffic(t *testing.T) {
 	c.rpc("AddAccessControlListEntry", acl, `AclEntrys=[{"entry": "127.9.0.0/16"}]`)
 	want("127.0.0.1", "tcp", "")
 	want("127.9.0.1", "tcp", both)
-	c.rpc(set, lb, port8080, "AclType=black", "Scheduler=sch")
+	c.rpc(set, lb, port8080, "AclType=black", "PersistenceTimeout=60")
 	want("127.9.0.1", "tcp", "")
 	if got := c.answers("127.0.0.1", "tcp", address); strings.Count(got, "vm-") != 1 {
 		t.Errorf("with affinity, a client is answered by %q", got)
 	}
-	c.rpc(set, lb, port8080, "AclStatus=off", "Scheduler=wrr")
+	c.rpc(set, lb, port8080, "AclStatus=off", "PersistenceTimeout=0")
 
 	c.ok("PUT", "/sandbox/vms/vm-1", `{"healthy": false}`)
 	want("127.9.0.1", "tcp", "vm-2 9000")
