@@ -50,9 +50,11 @@ linters:
           allow:
             - github.com/ballast/ballast/api
             - github.com/ballast/ballast/internal/capability
+            - github.com/ballast/ballast/internal/cidr
             - github.com/ballast/ballast/internal/engine
             - github.com/ballast/ballast/internal/lists
             - github.com/ballast/ballast/internal/naming
+            - github.com/ballast/ballast/internal/ptr
             - github.com/ballast/ballast/internal/spec
             - github.com/ballast/ballast/internal/terraform
           deny:

@@ -26,14 +26,20 @@ type (
 	Result = engine.Result
 	// Event is news of a step during Apply.
 	Event = engine.Event
+	// Phase is the kind of an Event.
+	Phase = engine.Phase
 	// Status is a load balancer as the cloud alone shows it.
 	Status = engine.Status
 	// Backend is one member of a load balancer.
 	Backend = engine.Backend
+	// Health is what the cloud says of a Backend.
+	Health = engine.Health
 	// Audit is how a cloud differs from a complete set of declarations.
 	Audit = engine.Audit
-	// Finding is one observation of an Audit. Its Kind is "drift", "leftover", "open" or "upstream".
+	// Finding is one observation of an Audit.
 	Finding = engine.Finding
+	// FindingKind sorts findings.
+	FindingKind = engine.FindingKind
 	// FieldError is a problem with one field of a declaration.
 	FieldError = engine.FieldError
 )
@@ -60,7 +66,7 @@ const (
 	Skipped = engine.Skipped
 )
 
-// The values of an Event's Phase.
+// The values of Phase.
 const (
 	Waiting  = engine.Waiting
 	Started  = engine.Started
@@ -68,12 +74,20 @@ const (
 	Finished = engine.Finished
 )
 
-// The values of a Backend's Health.
+// The values of Health.
 const (
 	Healthy       = engine.Healthy
 	Unhealthy     = engine.Unhealthy
 	HealthUnknown = engine.HealthUnknown
 	Unchecked     = engine.Unchecked
+)
+
+// The values of FindingKind.
+const (
+	Drift    = engine.Drift
+	Leftover = engine.Leftover
+	OpenPort = engine.Open
+	Upstream = engine.Upstream
 )
 
 // ErrDisruptive is in the error of a load balancer that Apply held back because

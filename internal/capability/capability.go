@@ -55,7 +55,7 @@ func (k Kind) Check(c *spec.Checked) {
 		switch field := r.usedAt(&c.Spec); {
 		case field == "":
 		case limit.substituted:
-			c.Warnf("%s", limit.text)
+			c.Warnings.Addf("%s", limit.text)
 		default:
 			c.Problems.Addf(field, "%s", limit.text)
 		}

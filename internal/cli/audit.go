@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ballast/ballast"
-	"github.com/ballast/ballast/internal/lists"
 )
 
 func (a *app) auditCommand() *cobra.Command {
@@ -66,7 +65,7 @@ func showAudit(out *screen, s *session, audit *ballast.Audit) {
 		for _, change := range f.Changes {
 			out.line(append([]span{plain("           %s: ", change.Field)}, describeChange(ballast.Update, change)...)...)
 		}
-		if len(f.Changes) == 0 && (len(f.Resources) > 1 || f.Kind == "upstream") {
+		if len(f.Changes) == 0 && (len(f.Resources) > 1 || f.Kind == ballast.Upstream) {
 			for _, r := range f.Resources {
 				out.line(plain("           %s %s", r.Kind, r.Name).faint())
 			}
@@ -90,31 +89,5 @@ func showFinding(out *screen, label span, f ballast.Finding) {
 		out.line(label, plain("%s", f.Message))
 	} else {
 		out.line(label, plain("%s: %s", f.Owner, f.Message))
-	}
-}
-
-type auditReport struct {
-	Target        targetJSON    `json:"target"`
-	LoadBalancers []outcomeJSON `json:"loadBalancers"`
-	Findings      []findingJSON `json:"findings"`
-	Notes         []findingJSON `json:"notes"`
-	failure
-}
-
-type findingJSON struct {
-	Kind         string         `json:"kind"`
-	LoadBalancer identityJSON   `json:"loadBalancer,omitzero"`
-	Message      string         `json:"message"`
-	Resources    []resourceJSON `json:"resources"`
-	Changes      []changeJSON   `json:"changes"`
-}
-
-func reportAudit(audit *ballast.Audit) *auditReport {
-	finding := func(f ballast.Finding) findingJSON {
-		return findingJSON{string(f.Kind), reportIdentity(f.Owner), f.Message, lists.Map(f.Resources, reportResource), lists.Map(f.Changes, reportChange)}
-	}
-	return &auditReport{
-		Target: targetJSON{audit.Target.Cloud, audit.Target.Cluster}, LoadBalancers: lists.Map(audit.LoadBalancers, reportOutcome),
-		Findings: lists.Map(audit.Findings, finding), Notes: lists.Map(audit.Notes, finding),
 	}
 }

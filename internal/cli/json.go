@@ -125,7 +125,7 @@ func reportStatuses(target ballast.Target, statuses []ballast.Status) *statusRep
 	return &statusReport{Target: targetJSON{target.Cloud, target.Cluster}, LoadBalancers: lists.Map(statuses, func(s ballast.Status) statusJSON {
 		return statusJSON{
 			identityJSON: reportIdentity(s.Owner), Address: s.Address, Ports: nonNil(s.Ports),
-			Manager: string(s.Record.Manager), Protect: s.Record.Protect, Resources: lists.Map(s.Resources, reportResource),
+			Manager: s.Manager, Protect: s.Protect, Resources: lists.Map(s.Resources, reportResource),
 			Backends: lists.Map(s.Backends, func(b ballast.Backend) backendJSON { return backendJSON{b.Name, string(b.Health)} }),
 			Problems: nonNil(s.Problems), Error: message(s.Err),
 		}
@@ -143,4 +143,30 @@ func message(err error) string {
 		return ""
 	}
 	return err.Error()
+}
+
+type auditReport struct {
+	Target        targetJSON    `json:"target"`
+	LoadBalancers []outcomeJSON `json:"loadBalancers"`
+	Findings      []findingJSON `json:"findings"`
+	Notes         []findingJSON `json:"notes"`
+	failure
+}
+
+type findingJSON struct {
+	Kind         string         `json:"kind"`
+	LoadBalancer identityJSON   `json:"loadBalancer,omitzero"`
+	Message      string         `json:"message"`
+	Resources    []resourceJSON `json:"resources"`
+	Changes      []changeJSON   `json:"changes"`
+}
+
+func reportAudit(audit *ballast.Audit) *auditReport {
+	finding := func(f ballast.Finding) findingJSON {
+		return findingJSON{string(f.Kind), reportIdentity(f.Owner), f.Message, lists.Map(f.Resources, reportResource), lists.Map(f.Changes, reportChange)}
+	}
+	return &auditReport{
+		Target: targetJSON{audit.Target.Cloud, audit.Target.Cluster}, LoadBalancers: lists.Map(audit.LoadBalancers, reportOutcome),
+		Findings: lists.Map(audit.Findings, finding), Notes: lists.Map(audit.Notes, finding),
+	}
 }

@@ -68,8 +68,8 @@ func showStatuses(out *screen, s *session, statuses []ballast.Status) {
 	}
 	rows := [][]span{lists.Map([]string{"KIND", "NAME", "ADDRESS", "PORTS", "MANAGER", "BACKENDS"}, func(h string) span { return plain("%s", h).bold() })}
 	for _, status := range statuses {
-		manager := string(status.Record.Manager)
-		if status.Record.Protect {
+		manager := status.Manager
+		if status.Protect {
 			manager += " (protected)"
 		}
 		rows = append(rows, []span{

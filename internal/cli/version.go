@@ -18,8 +18,14 @@ func (a *app) versionCommand() *cobra.Command {
 	}
 }
 
-// version is what the go command derived from the checkout's tag or commit.
+// release is set by the linker in make dist.
+var release string
+
+// version is otherwise what the go command derived from the checkout's tag or commit.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}

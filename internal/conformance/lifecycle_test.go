@@ -242,7 +242,7 @@ func TestRelease(t *testing.T) {
 			h.checkServes(l, addresses[l.name])
 		}
 		statuses, err := h.client.Status(h.Context())
-		if h.must(err); len(statuses) != len(lbs) || statuses[0].Record.Manager != "none" || !statuses[0].Record.Protect {
+		if h.must(err); len(statuses) != len(lbs) || statuses[0].Manager != "none" || !statuses[0].Protect {
 			h.Fatalf("got %+v", statuses)
 		}
 	})

@@ -28,7 +28,7 @@ func mutants() []mutant {
 		{"no If-Match", "provider/azure/calls.go", `request.Raw().Header.Set("If-Match", c.etag)`, "_ = c.etag", "Azure"},
 		{"the port opens before its firewall", "provider/gce/want_rules.go", "needs = append(needs, firewalls...)", "_ = firewalls", "TestScenarios/source"},
 		{"a failed read counts as empty", "provider/gce/list.go", `return fmt.Errorf("listing %s: %w", what, err)`, "return nil", "FailedRead"},
-		{"running operations are ignored", "engine/draft.go", "operations = slices.Clone(d.live.Unfinished(e.Owner))", "_ = e", "CrashSweep|Killed"},
+		{"running operations are ignored", "engine/settle.go", "operations = slices.Clone(d.live.Unfinished(e.Owner))", "_ = e", "CrashSweep|Killed"},
 		{"an adoption is recorded last", "engine/order.go", "d.recordsFirst(e)", "_ = e", "TestAdoption$"},
 	}
 }

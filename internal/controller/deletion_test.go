@@ -214,8 +214,8 @@ func TestDisruptionWarnsUnlessProtected(t *testing.T) {
 		c.annotate(svc, "protect", "true")
 		kubetest.Eventually(c, func() error {
 			statuses, err := c.Cloud.Open("").Status(c.Context())
-			if c.Must(err); !statuses[0].Record.Protect {
-				return fmt.Errorf("the cloud has %+v", statuses[0].Record)
+			if c.Must(err); !statuses[0].Protect {
+				return fmt.Errorf("the cloud has %+v", statuses[0])
 			}
 			return nil
 		})

@@ -121,99 +121,10 @@ func (d *draft) vet() bool {
 	})
 }
 
-// unfinished lists the running operations that could make an entry's steps wrong.
-func (d *draft) unfinished(e *entry) []Operation {
-	var operations []Operation
-	if !e.Owner.IsZero() {
-		operations = slices.Clone(d.live.Unfinished(e.Owner))
-	}
-	for _, op := range d.live.Unfinished(Owner{}) {
-		if op.Shared && (e.Owner.IsZero() || d.involves(e, op.Key)) {
-			operations = append(operations, op)
-		}
-	}
-	return operations
-}
-
-func (d *draft) involves(e *entry, key Key) bool {
-	return slices.ContainsFunc(e.design.Resources, func(r Resource) bool { return r.Key == key }) ||
-		slices.ContainsFunc(d.live.usedBy(e.Owner), func(r *Resource) bool { return r.Key == key })
-}
-
 // failure is the entry's error, unless it is only being left alone.
 func (e *entry) failure() error {
 	if errors.Is(e.Err, errHandsOff) {
 		return nil
 	}
 	return e.Err
-}
-
-// summary describes an entry as a plan shows it.
-func (d *draft) summary(e *entry) LoadBalancer {
-	holding, exists := d.live.holdings[e.Owner]
-	lb := LoadBalancer{
-		Owner:    e.Owner,
-		Address:  holding.Address,
-		Action:   NoAction,
-		Released: e.Release && e.Err == nil && exists,
-		Warnings: slices.Concat(e.Warnings, e.design.Warnings, e.advice),
-		Err:      errors.Join(e.failure(), e.complaint),
-		intent:   e.Intent,
-		advice:   e.advice,
-	}
-	// The entry may have been taken out of this draft, and a job starts afresh.
-	if lb.intent.Err = e.failure(); e.Err != nil || e.Spec == nil {
-		lb.Resources = references(d.live.usedBy(e.Owner))
-	} else {
-		lb.Address, lb.Resources = e.design.Address.Known, d.finalResources(e)
-	}
-	if len(e.nodes) == 0 {
-		return lb
-	}
-	lb.Impact, lb.AdoptedFrom = e.impact, string(e.takenFrom)
-	switch {
-	case e.Deletes():
-		lb.Action = Delete
-	case exists:
-		lb.Action = Update
-	default:
-		lb.Action = Create
-	}
-	return lb
-}
-
-func (d *draft) finalResources(e *entry) []ResourceRef {
-	var refs []ResourceRef
-	for _, r := range e.design.Resources {
-		if r.Passing {
-			continue
-		}
-		ref := ResourceRef{Kind: r.Kind, Name: r.Name}
-		if live := d.live.byKey[r.Key]; live != nil {
-			ref.ID = live.ID
-		}
-		refs = append(refs, ref)
-	}
-	return refs
-}
-
-func references(resources []*Resource) []ResourceRef {
-	refs := make([]ResourceRef, len(resources))
-	for i, r := range resources {
-		refs[i] = ResourceRef{Kind: r.Kind, Name: r.Name, ID: r.ID}
-	}
-	return refs
-}
-
-func checkProtection(holding Holding, e *entry) error {
-	switch {
-	case e.Protect != nil:
-		return e.checkDeclaredProtection()
-	case holding.Record.Protect && e.Deletes():
-		return errors.New("it is protected from deletion; apply it with protect off first")
-	case holding.Record.Protect && e.impact != NoImpact:
-		return errors.New("it is protected from a change whose impact is " + e.impact.String() +
-			"; apply it with protect off and nothing else changed first")
-	}
-	return nil
 }

@@ -46,6 +46,23 @@ func Classify(class Class, err error) error {
 	return classified{class, err}
 }
 
+// Errorf returns a new error of a class.
+func Errorf(class Class, format string, args ...any) error {
+	return classified{class, fmt.Errorf(format, args...)}
+}
+
+// OutcomeUnknown marks an error that came after a write was accepted, so that
+// the write is not simply made again.
+func OutcomeUnknown(err error) error { return Classify(Transient, err) }
+
+// UnlessAbsent forgives the read of something that was deleted after it was listed.
+func UnlessAbsent(err error) error {
+	if ClassOf(err) == Absent {
+		return nil
+	}
+	return err
+}
+
 type delayed struct {
 	delay time.Duration
 	error
@@ -60,32 +77,6 @@ func RetryAfter(delay time.Duration, err error) error { return delayed{delay, er
 func ClassOf(err error) Class {
 	c, _ := errors.AsType[classified](err)
 	return c.class
-}
-
-// FieldError is a problem with one field of a declaration.
-type FieldError struct {
-	// Field is a path such as "spec.ports[0].port".
-	Field   string
-	Message string
-}
-
-func (e *FieldError) Error() string { return e.Field + ": " + e.Message }
-
-// Problems collects the FieldErrors of one declaration.
-type Problems []*FieldError
-
-// Addf records a problem with a field.
-func (p *Problems) Addf(field, format string, args ...any) {
-	*p = append(*p, &FieldError{Field: field, Message: fmt.Sprintf(format, args...)})
-}
-
-// Err joins the problems, and is nil if there are none.
-func (p Problems) Err() error {
-	errs := make([]error, len(p))
-	for i, problem := range p {
-		errs[i] = problem
-	}
-	return errors.Join(errs...)
 }
 
 // Errors that callers may want to explain in their own terms.

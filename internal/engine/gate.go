@@ -18,6 +18,13 @@ type Gate struct {
 	Open  func(ctx context.Context) (bool, error)
 }
 
+// SuccessorGate holds back the removal of members until safe reports that it leaves
+// a healthy one, or takes none. probing is how long a new member's probes take.
+func SuccessorGate(probing time.Duration, safe func(context.Context) (bool, error)) *Gate {
+	const grace = time.Minute
+	return &Gate{For: "a healthy successor", Bound: grace + probing, Open: safe}
+}
+
 // Await reports whether the gate opened within its bound. A nil gate is open.
 // waiting, if set, is called before the first pause.
 func (g *Gate) Await(ctx context.Context, waiting func()) (bool, error) {

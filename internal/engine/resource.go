@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"strings"
 )
 
 // Key identifies a resource. Where the cloud assigns IDs, Name is one that the
@@ -108,28 +107,6 @@ type Edit struct {
 	Do func(ctx context.Context, values *Values) (Output, error)
 	// Contribute replaces Do for a resource that is part of a Document.
 	Contribute func(values *Values) Part
-}
-
-// Change is one field of an edit, as users read it.
-type Change struct {
-	Field string
-	From  string
-	To    string
-}
-
-// Changes collects the fields of an edit that differ.
-type Changes []Change
-
-// Add records a field, unless it stays the same.
-func (c *Changes) Add(field, from, to string) {
-	if from != to {
-		*c = append(*c, Change{Field: field, From: from, To: to})
-	}
-}
-
-// AddList is Add for a list whose order is canonical.
-func (c *Changes) AddList(field string, from, to []string) {
-	c.Add(field, strings.Join(from, ", "), strings.Join(to, ", "))
 }
 
 // Part is one owner's change to a Document.

@@ -22,6 +22,9 @@ const (
 	fruitlessRounds = 6
 )
 
+// CallBound is how long a provider gives one HTTP exchange.
+const CallBound = 30 * time.Second
+
 // Read calls a function that has no side effects until it succeeds or the
 // retry policy gives up.
 func Read[T any](ctx context.Context, read func() (T, error)) (T, error) {
@@ -80,16 +83,4 @@ func worthReplanning(err error) bool {
 func pause(attempt int) time.Duration {
 	d := min(firstPause<<min(attempt, 10), longestPause)
 	return d/2 + rand.N(d/2)
-}
-
-// Sleep waits for d, or returns the cause of ctx's end.
-func Sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

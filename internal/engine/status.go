@@ -12,7 +12,12 @@ const healthReaders = 8
 
 // Status is a load balancer as the cloud alone shows it.
 type Status struct {
-	Holding
+	Owner   Owner
+	Manager string
+	Protect bool
+	Address string
+	// Ports lists what is open, as in "TCP/80" or "UDP/5000-5010".
+	Ports     []string
 	Resources []ResourceRef
 	Backends  []Backend
 	// Problems explains why backends get no traffic, if any do not.
@@ -38,7 +43,10 @@ func (eng *Engine) Status(ctx context.Context, choose func([]Holding) ([]Holding
 	for i, holding := range holdings {
 		group.Go(func() error {
 			backends, err := live.Health(ctx, holding.Owner)
-			statuses[i] = Status{Holding: holding, Resources: references(live.usedBy(holding.Owner)), Backends: backends, Err: err}
+			statuses[i] = Status{
+				Owner: holding.Owner, Manager: string(holding.Record.Manager), Protect: holding.Record.Protect, Address: holding.Address, Ports: holding.Ports,
+				Resources: references(live.usedBy(holding.Owner)), Backends: backends, Err: err,
+			}
 			if err == nil {
 				statuses[i].Problems = diagnose(holding, backends, live.Inspect(holding.Owner))
 			}

@@ -2,15 +2,9 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 )
-
-// Sync is Start, and the wait for it.
-func (eng *Engine) Sync(ctx context.Context, intents []Intent, options Options) *Plan {
-	return eng.Start(ctx, intents, options)()
-}
 
 // Start plans and applies without a review in between, as a controller does. The
 // first plan of each load balancer counts as the approved one. It returns at
@@ -58,15 +52,4 @@ func (eng *Engine) prepareDeparture(e *entry, live *inventory) {
 			e.limit.removals[removal{key: r.Key}] = true
 		}
 	}
-}
-
-func (e *entry) checkDeclaredProtection() error {
-	switch {
-	case !*e.Protect:
-	case e.Deletes() && len(e.nodes) > 0:
-		return errors.New("it is protected from deletion; turn protect off to go ahead")
-	case e.impact != NoImpact:
-		return fmt.Errorf("it is protected from a change whose impact is %s; undo the edit, or turn protect off to go ahead", e.impact)
-	}
-	return nil
 }

@@ -121,7 +121,7 @@ func (a annotation) refuseIfTrue() {
 }
 
 func (a annotation) ignore() {
-	a.Warnf("the annotation %s is not supported, and has no effect", a.key)
+	a.Warnings.Addf("the annotation %s is not supported, and has no effect", a.key)
 }
 
 func (a annotation) exposure() { a.internalIfNamed("Internal", "External") }
@@ -143,7 +143,7 @@ func (a annotation) sourceRanges() {
 	switch {
 	case a.value == "":
 	case len(a.Spec.SourceRanges) > 0:
-		a.Warnf("%s overrides the annotation %s", a.Origins["spec.sourceRanges"], a.key)
+		a.Warnings.Addf("%s overrides the annotation %s", a.Origins["spec.sourceRanges"], a.key)
 	default:
 		a.Spec.SourceRanges = strings.Split(a.sets("spec.sourceRanges"), ",")
 	}

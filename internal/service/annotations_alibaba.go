@@ -27,7 +27,7 @@ func alibabaHandlers() map[string]func(annotation) {
 		"connection-drain":    annotation.connectionDrain,
 		"preserve-lb-on-delete": func(a annotation) {
 			a.Spec.Protect = true
-			a.Warnf("the annotation %s counts as protect; to leave the load balancer serving without its Service, set %srelease", a.key, ownPrefix)
+			a.Warnings.Addf("the annotation %s counts as protect; to leave the load balancer serving without its Service, set %srelease", a.key, ownPrefix)
 		},
 
 		"instance-charge-type":     unlessItIs("PayByCLCU", annotation.ignore),
@@ -86,7 +86,7 @@ func (a annotation) unsupported() {
 }
 
 func (a annotation) neverOverrides() {
-	a.Warnf("the annotation %s has no effect: Ballast always manages its own listeners, and never anybody else's", a.key)
+	a.Warnings.Addf("the annotation %s has no effect: Ballast always manages its own listeners, and never anybody else's", a.key)
 }
 
 func (a annotation) seconds(field string) time.Duration {

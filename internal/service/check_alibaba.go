@@ -36,7 +36,7 @@ func alibabaCheck(service annotation) {
 			a.sets("spec.healthCheck.unhealthyThreshold")
 			check.UnhealthyThreshold = a.number()
 		case !c.CheckEachPort:
-			a.Warnf("the annotation %s has no effect with the policy Local", a.key)
+			a.Warnings.Addf("the annotation %s has no effect with the policy Local", a.key)
 		case suffix == "health-check-type":
 			check.Protocol = v1.Protocol(strings.ToUpper(a.sets("spec.healthCheck.protocol")))
 		case suffix == "health-check-uri" && check.Protocol != v1.TCP:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"hash/fnv"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -57,8 +56,8 @@ func (s nodePortSource) orStandIn(assigned int32, field string, seed int32) int3
 	warning := fmt.Sprintf("Kubernetes has not assigned its %s, so %d stands in; --live supplies the real one", strings.TrimPrefix(field, "spec."), port)
 	if !s.standIns {
 		s.c.Problems.Addf(field, "is needed, and Kubernetes has not assigned it; pass the output of \"kubectl get svc,nodes -A -o yaml\" with --live")
-	} else if !slices.Contains(s.c.Warnings, warning) {
-		s.c.Warnf("%s", warning)
+	} else {
+		s.c.Warnings.Addf("%s", warning)
 	}
 	return port
 }

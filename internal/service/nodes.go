@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/spec"
 )
 
@@ -39,3 +40,6 @@ func eligible(node *corev1.Node) bool {
 	leaving := slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == autoscalerTaint })
 	return !leaving && node.DeletionTimestamp == nil
 }
+
+// Members names the VMs of the eligible nodes, in an order that lets two lists be compared.
+func Members(nodes []corev1.Node) []string { return lists.Set(Backends(nodes, nil).Instances) }

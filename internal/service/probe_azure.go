@@ -46,7 +46,7 @@ func (p azureProbe) convert() {
 	first := firstTCP(p.Spec.Ports)
 	if !p.Spec.SharedCheck || first < 0 {
 		for _, a := range given {
-			p.Warnf("the annotation %s has no effect with the policy Local, or without a TCP port", a.key)
+			p.Warnings.Addf("the annotation %s has no effect with the policy Local, or without a TCP port", a.key)
 		}
 	} else if len(given) > 0 {
 		p.Spec.SharedCheck, check.Port = false, p.port(first)
@@ -65,7 +65,7 @@ func (p azureProbe) request(port corev1.ServicePort) (v1.Protocol, string) {
 	switch {
 	case path.value == "":
 	case protocol == v1.TCP:
-		p.Warnf("the annotation %s has no effect on a TCP probe; set the port's appProtocol to http", path.key)
+		p.Warnings.Addf("the annotation %s has no effect on a TCP probe; set the port's appProtocol to http", path.key)
 	default:
 		return protocol, path.sets("spec.healthCheck.path")
 	}

@@ -117,6 +117,6 @@ func checkFamilies(c *spec.Checked, svc *corev1.Service) {
 	case ipv6 && (policy != corev1.IPFamilyPolicyPreferDualStack || !slices.Contains(families, corev1.IPv4Protocol)):
 		c.Problems.Addf("spec.ipFamilies", "IPv6 is not supported: load balancers are IPv4 only")
 	case policy == corev1.IPFamilyPolicyPreferDualStack:
-		c.Warnf("it prefers dual stack, and gets an IPv4 address only")
+		c.Warnings.Addf("it prefers dual stack, and gets an IPv4 address only")
 	}
 }

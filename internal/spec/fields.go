@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"strings"
 
 	v1 "github.com/ballast/ballast/api/v1"
@@ -27,6 +28,13 @@ func OneOf[T ~string](problems *engine.Problems, field string, value *T, allowed
 	}
 	last := len(names) - 1
 	problems.Addf(field, "%q is not supported; use %s or %s", *value, strings.Join(names[:last], ", "), names[last])
+}
+
+// Match records a problem if a value does not have a form, which what describes.
+func Match(problems *engine.Problems, field, value string, form *regexp.Regexp, what string) {
+	if !form.MatchString(value) {
+		problems.Addf(field, "%q is not %s", value, what)
+	}
 }
 
 func checkPort(problems *engine.Problems, field string, port int32) {

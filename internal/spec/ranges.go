@@ -11,7 +11,7 @@ import (
 func (c *Checked) normalizeSourceRanges() {
 	declared := c.Spec.SourceRanges
 	if declared != nil && len(declared) == 0 {
-		c.Warnf("sourceRanges is empty, which admits everyone; to close a port, set stopped on it")
+		c.Warnings.Addf("sourceRanges is empty, which admits everyone; to close a port, set stopped on it")
 	}
 	var ranges []netip.Prefix
 	var ipv6 []string
@@ -24,7 +24,7 @@ func (c *Checked) normalizeSourceRanges() {
 			ipv6 = append(ipv6, prefix.String())
 		default:
 			if prefix != prefix.Masked() {
-				c.Warnf("the source range %s admits all of %s", prefix, prefix.Masked())
+				c.Warnings.Addf("the source range %s admits all of %s", prefix, prefix.Masked())
 			}
 			ranges = append(ranges, prefix.Masked())
 		}
@@ -33,7 +33,7 @@ func (c *Checked) normalizeSourceRanges() {
 	case len(ipv6) > 0 && len(ipv6) == len(declared):
 		c.Problems.Addf("spec.sourceRanges", "all are IPv6, so no client could reach the IPv4 address")
 	case len(ipv6) > 0:
-		c.Warnf("IPv6 source ranges have no effect on an IPv4 address: %s", strings.Join(ipv6, ", "))
+		c.Warnings.Addf("IPv6 source ranges have no effect on an IPv4 address: %s", strings.Join(ipv6, ", "))
 	}
 	if c.Spec.SourceRanges = outermost(ranges); slices.Contains(c.Spec.SourceRanges, "0.0.0.0/0") {
 		c.Spec.SourceRanges = nil

@@ -30,7 +30,7 @@ const NodePool = "kubernetes:nodes"
 type Checked struct {
 	Owner    engine.Owner
 	Spec     engine.Spec
-	Warnings []string
+	Warnings engine.Warnings
 	Problems engine.Problems
 	// Origins maps a field of Spec to the field that the user wrote, where the
 	// declaration was not a LoadBalancer.
@@ -88,11 +88,6 @@ func (c *Checked) Normalize() {
 	c.normalizeSourceRanges()
 }
 
-// Warnf records a warning.
-func (c *Checked) Warnf(format string, args ...any) {
-	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
-}
-
 // Intent returns what the engine is to do about the declaration.
 func (c *Checked) Intent() engine.Intent {
 	if c.Release {
@@ -132,57 +127,5 @@ func (c *Checked) normalizePorts() {
 			c.Problems.Addf(field, "%s port %d is listed twice", port.Protocol, port.Port)
 		}
 		seen[identity] = true
-	}
-}
-
-func (c *Checked) normalizeHealthCheck() {
-	if c.Spec.HealthCheck == nil {
-		return
-	}
-	const prefix = "spec.healthCheck."
-	check := *c.Spec.HealthCheck
-	c.Spec.HealthCheck = &check
-	if check.Path != "" {
-		check.Protocol = cmp.Or(check.Protocol, v1.HTTP)
-	}
-	check.Protocol = cmp.Or(check.Protocol, v1.TCP)
-	OneOf(&c.Problems, prefix+"protocol", &check.Protocol, v1.TCP, v1.HTTP, v1.HTTPS)
-	c.normalizeCheckPath(&check)
-
-	firstTCP := slices.IndexFunc(c.Spec.Ports, func(port v1.Port) bool { return port.Protocol == v1.TCP })
-	switch {
-	case check.Port != 0:
-		checkPort(&c.Problems, prefix+"port", check.Port)
-	case c.CheckEachPort:
-	case firstTCP >= 0:
-		check.Port = c.Spec.Ports[firstTCP].TargetPort
-	default:
-		c.Problems.Addf(prefix+"port", "is needed, since there is no TCP port to probe")
-	}
-	notNegative := func(field string, n int64) {
-		if n < 0 {
-			c.Problems.Addf(prefix+field, "cannot be negative")
-		}
-	}
-	notNegative("interval", int64(check.Interval.Duration))
-	notNegative("timeout", int64(check.Timeout.Duration))
-	notNegative("healthyThreshold", int64(check.HealthyThreshold))
-	notNegative("unhealthyThreshold", int64(check.UnhealthyThreshold))
-	if !c.CheckEachPort && check.Interval.Duration > 0 && check.Timeout.Duration > check.Interval.Duration {
-		c.Problems.Addf(prefix+"timeout", "%s is longer than the interval of %s", check.Timeout.Duration, check.Interval.Duration)
-	}
-}
-
-func (c *Checked) normalizeCheckPath(check *v1.HealthCheck) {
-	const field = "spec.healthCheck.path"
-	if check.Protocol == v1.TCP {
-		if check.Path != "" {
-			c.Problems.Addf(field, "a TCP check has no path; use the protocol HTTP")
-		}
-		return
-	}
-	check.Path = cmp.Or(check.Path, "/")
-	if !strings.HasPrefix(check.Path, "/") || strings.ContainsFunc(check.Path, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		c.Problems.Addf(field, "%q must start with / and hold only printable ASCII, without spaces", check.Path)
 	}
 }

@@ -49,7 +49,7 @@ func (a *acl) create(ctx context.Context, _ *engine.Values) (engine.Output, erro
 		return engine.Output{}, err
 	}
 	if slices.ContainsFunc(similar, func(other wireACL) bool { return other.Name == a.name }) {
-		return engine.Output{}, conflictf("it exists already")
+		return engine.Output{}, engine.Errorf(engine.Conflict, "it exists already")
 	}
 	created, err := send[wireACL](ctx, a.p, "CreateAccessControlList", a.mark.tags().params().with(params{"AclName": a.name}))
 	return engine.Output{ID: created.ID}, err
@@ -95,7 +95,7 @@ func (a *acl) remove(entries []string) func(context.Context, *engine.Values) (en
 	return func(ctx context.Context, values *engine.Values) (engine.Output, error) {
 		current, err := a.p.listEntries(ctx, values.Output(a.key()).ID)
 		if err == nil && len(lists.Without(current, entries)) == 0 {
-			err = conflictf("it would be left empty, and admit everyone")
+			err = engine.Errorf(engine.Conflict, "it would be left empty, and admit everyone")
 		}
 		if err != nil {
 			return engine.Output{}, err

@@ -71,7 +71,7 @@ func (b *balancer) Create() []engine.Edit {
 	c.Add("address", "", cmp.Or(b.address, engine.Unknown))
 	c.Add("addressType", "", b.addressType)
 	c.Add("vswitch", "", b.vswitch)
-	c.Add("protect", "false", strconv.FormatBool(b.mark.record.Protect))
+	c.AddBool("protect", false, b.mark.record.Protect)
 	return []engine.Edit{{Changes: c, Do: b.create}}
 }
 
@@ -94,7 +94,7 @@ func (b *balancer) create(ctx context.Context, _ *engine.Values) (engine.Output,
 		case err == nil:
 			return engine.Output{ID: created.LoadBalancerID, Address: created.Address}, nil
 		case !isAbsent(err) || len(spent) >= spentTokens:
-			return engine.Output{}, outcomeUnknown(err)
+			return engine.Output{}, engine.OutcomeUnknown(err)
 		}
 		spent = append(spent, created.LoadBalancerID)
 	}
@@ -111,7 +111,7 @@ func token(ps params, spent []string) string {
 func (b *balancer) confirmAbsent(ctx context.Context) error {
 	namesakes, err := b.p.listBalancers(ctx, params{"LoadBalancerName": b.name})
 	if i := slices.IndexFunc(namesakes, func(other wireBalancer) bool { return b.p.markIn(other.Tags.index()).isOf(b.mark.owner) }); i >= 0 {
-		return conflictf("it exists already, as %s", namesakes[i].LoadBalancerID)
+		return engine.Errorf(engine.Conflict, "it exists already, as %s", namesakes[i].LoadBalancerID)
 	}
 	return err
 }
@@ -135,7 +135,7 @@ func (b *balancer) Rewrite(record engine.Record) []engine.Edit {
 	written := next.tags()
 	c.Add("manager", string(b.mark.record.Manager), string(record.Manager))
 	if b.adopted {
-		c.Add("protect", strconv.FormatBool(b.mark.record.Protect), strconv.FormatBool(record.Protect))
+		c.AddBool("protect", b.mark.record.Protect, record.Protect)
 		written[tagProtect] = strconv.FormatBool(record.Protect)
 	}
 	if len(c) > 0 {

@@ -5,84 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/url"
-	"slices"
-	"strconv"
-	"time"
 
 	openapi "github.com/alibabacloud-go/darabonba-openapi/v2/client"
 	"github.com/alibabacloud-go/tea/dara"
 
 	"github.com/ballast/ballast/internal/engine"
 )
-
-// callBound bounds one HTTP exchange.
-const callBound = 30 * time.Second
-
-// params are an action's parameters. Empty ones are not sent.
-type params map[string]string
-
-func (ps params) with(more params) params {
-	all := maps.Clone(ps)
-	maps.Copy(all, more)
-	return all
-}
-
-func number[T ~int | ~int32](n T) string { return strconv.Itoa(int(n)) }
-
-func onOff(on bool) string {
-	if on {
-		return "on"
-	}
-	return "off"
-}
-
-// inJSON encodes the lists that some parameters take. They hold only strings.
-func inJSON[T any](items []T) string {
-	if len(items) == 0 {
-		return ""
-	}
-	text, _ := json.Marshal(items)
-	return string(text)
-}
-
-const describeInstances = "DescribeInstances"
-
-// route returns the API version and the gateway for an action.
-func (p *Provider) route(action string) (version string, gateway *url.URL) {
-	region := p.cloud.Region
-	version, gateway = "2014-05-15", &url.URL{Scheme: "https", Host: "slb." + region + ".aliyuncs.com"}
-	switch {
-	case action == describeInstances:
-		version, gateway.Host = "2014-05-26", ecsHost(region)
-	case slices.Contains(centralRegions(), region):
-		gateway.Host = "slb.aliyuncs.com"
-	}
-	if p.cloud.Endpoint != "" {
-		gateway, _ = url.Parse(p.cloud.Endpoint) // ValidateCloud has parsed it
-	}
-	return version, gateway
-}
-
-func ecsHost(region string) string {
-	switch region {
-	case "cn-hangzhou", "cn-shanghai-finance-1", "cn-shenzhen-finance-1":
-		return "ecs-cn-hangzhou.aliyuncs.com"
-	case "cn-north-2-gov-1":
-		return "ecs.aliyuncs.com"
-	}
-	return "ecs." + region + ".aliyuncs.com"
-}
-
-// centralRegions are the older ones, which the typed SDK also sends to one gateway.
-func centralRegions() []string {
-	return []string{
-		"cn-qingdao", "cn-beijing", "cn-hangzhou", "cn-shanghai", "cn-shenzhen", "cn-hongkong", "ap-southeast-1",
-		"us-east-1", "us-west-1", "cn-shanghai-finance-1", "cn-shenzhen-finance-1", "cn-north-2-gov-1",
-	}
-}
 
 // carrier sends the SDK's requests through our transport, and so past the SDK's
 // own proxy rules, which do not spare loopback.
@@ -102,7 +32,7 @@ func (c carrier) Call(request *http.Request, _ *http.Transport) (*http.Response,
 
 // send makes a call once.
 func send[R any](ctx context.Context, p *Provider, action string, ps params) (reply R, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callBound)
+	ctx, cancel := context.WithTimeout(ctx, engine.CallBound)
 	defer cancel()
 	version, gateway := p.route(action)
 	client, err := p.client(ctx, gateway)
@@ -150,7 +80,7 @@ func decode[R any](action string, body io.ReadCloser) (reply R, err error) {
 		err = json.Unmarshal(text, &envelope)
 	}
 	if err != nil || envelope.RequestID == "" {
-		return reply, engine.Classify(engine.Transient, fmt.Errorf("%s: the reply is incomplete, or is not the API's", action))
+		return reply, engine.Errorf(engine.Transient, "%s: the reply is incomplete, or is not the API's", action)
 	}
 	if err := json.Unmarshal(text, &reply); err != nil {
 		return reply, fmt.Errorf("%s: reading the reply: %w", action, err)

@@ -3,7 +3,6 @@ package alibaba
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/aliyun/credentials-go/credentials"
@@ -51,7 +50,7 @@ func (k *keyring) key(ctx context.Context) (*credentials.CredentialModel, error)
 		}
 		return key, nil
 	case <-ctx.Done():
-		return nil, engine.Classify(engine.Transient, fmt.Errorf("waiting for Alibaba Cloud credentials: %w", ctx.Err()))
+		return nil, engine.Errorf(engine.Transient, "waiting for Alibaba Cloud credentials: %w", ctx.Err())
 	}
 }
 

@@ -39,10 +39,10 @@ type designer struct {
 
 	// site is where the parts are to be, and has those that are there already.
 	site     *site
-	backends []*vm
+	backends []vm
 
 	impact   engine.Impact
-	warnings []string
+	warnings engine.Warnings
 }
 
 // choose makes the decisions that can fail.
@@ -73,7 +73,7 @@ func (d *designer) checkOthersLists() error {
 		case d.p.firewalls == v1.LifecycleValidate:
 			return errors.New(finding)
 		case d.p.firewalls == v1.LifecycleWarn, d.p.firewalls == v1.LifecycleIgnore && len(d.Spec.SourceRanges) > 0:
-			d.warnf("%s", finding)
+			d.warnings.Addf("%s", finding)
 		}
 	}
 	return nil
@@ -120,76 +120,8 @@ func listenerResource(l *listener) engine.Resource {
 	return r
 }
 
-// chooseBackends resolves the VMs. The cloud adds only those that are running.
-func (d *designer) chooseBackends() (err error) {
-	backends := d.Spec.Backends
-	if backends.Selector != nil {
-		d.backends = d.vms.matching(backends.Selector)
-	} else if d.backends, err = d.namedBackends(); err != nil {
-		return err
-	}
-	current := d.currentBackends()
-	halted := lists.Without(lists.Filter(d.backends, func(v *vm) bool { return !v.running }), current)
-	if d.backends = lists.Without(d.backends, halted); len(halted) > 0 {
-		d.warnf("%s cannot join while not running", lists.Abridge(lists.Map(halted, func(v *vm) string { return v.name }), 5))
-	}
-	switch {
-	case len(d.backends) > 0:
-	case backends.Instances != nil && len(backends.Instances) == 0:
-		d.warnf("instances is empty, so nothing answers on its ports")
-	case len(current) > 0:
-		// Finding no VM is far more often a mistake than a wish for an outage.
-		d.backends = current
-		d.warnf("no VM was found for it in %s, so it keeps the backends it has", d.p.cloud.VPC)
-	default:
-		d.warnf("no VM was found for it in %s, so it has no backends", d.p.cloud.VPC)
-	}
-	return nil
-}
-
-func (d *designer) namedBackends() ([]*vm, error) {
-	var found []*vm
-	var missing []string
-	for i, reference := range d.Spec.Backends.Instances {
-		switch v, err := d.vms.named(reference, d.p.cloud.Region); {
-		case err != nil:
-			return nil, &engine.FieldError{Field: fmt.Sprintf("spec.backends.instances[%d]", i), Message: err.Error()}
-		case v == nil:
-			missing = append(missing, reference)
-		default:
-			found = append(found, v)
-		}
-	}
-	if len(missing) > 0 {
-		d.warnf("no VM %s exists in %s", lists.Abridge(missing, 5), d.p.cloud.VPC)
-	}
-	return found, nil
-}
-
-// currentBackends includes members that the list of VMs has left out.
-func (d *designer) currentBackends() []*vm {
-	var current []*vm
-	seen := map[string]bool{}
-	for _, t := range d.live.sites {
-		for _, g := range t.groups {
-			for _, m := range g.members {
-				if m.serverType == ecsType && !seen[m.serverID] {
-					seen[m.serverID], current = true, append(current, d.vms.byIDOrBare(m.serverID))
-				}
-			}
-		}
-	}
-	return current
-}
-
 func (d *designer) mark() mark {
 	m := d.p.mark(d.Owner, d.Record)
 	m.heritage = d.live.heritage()
 	return m
-}
-
-func (d *designer) warnf(format string, args ...any) {
-	if warning := fmt.Sprintf(format, args...); !slices.Contains(d.warnings, warning) {
-		d.warnings = append(d.warnings, warning)
-	}
 }

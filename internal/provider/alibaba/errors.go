@@ -38,7 +38,7 @@ func classify(action string, err error) error {
 		if failure, ok := errors.AsType[*url.Error](err); ok {
 			err = failure.Err
 		}
-		return engine.Classify(engine.Transient, fmt.Errorf("%s: %w", action, err))
+		return engine.Errorf(engine.Transient, "%s: %w", action, err)
 	}
 	r := &refusal{action: action, code: dara.StringValue(answer.GetCode()), status: dara.IntValue(answer.GetStatusCode())}
 	r.message, _ = answer.GetData()["Message"].(string)
@@ -80,11 +80,3 @@ func (r *refusal) class() engine.Class {
 }
 
 func isAbsent(err error) bool { return engine.ClassOf(err) == engine.Absent }
-
-func conflictf(format string, args ...any) error {
-	return engine.Classify(engine.Conflict, fmt.Errorf(format, args...))
-}
-
-// outcomeUnknown marks an error that came after a write was accepted, so that
-// the write is not simply made again.
-func outcomeUnknown(err error) error { return engine.Classify(engine.Transient, err) }

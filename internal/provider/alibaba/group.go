@@ -72,7 +72,7 @@ func (g *group) create(ctx context.Context, hostID string, members []member) (st
 	}
 	for _, other := range existing {
 		if other.VServerGroupName == g.name && g.p.markIn(other.Tags.index()).isOf(g.mark.owner) {
-			return "", conflictf("it exists already, as %s", other.VServerGroupID)
+			return "", engine.Errorf(engine.Conflict, "it exists already, as %s", other.VServerGroupID)
 		}
 	}
 	created, err := send[wireGroup](ctx, g.p, "CreateVServerGroup", g.tagsFor(g.mark.record).params().with(params{
@@ -103,8 +103,7 @@ func (g *group) Update(body engine.Body) []engine.Edit {
 // Rewrite implements engine.Carrier.
 func (g *group) Rewrite(record engine.Record) []engine.Edit {
 	var c engine.Changes
-	c.Add("manager", string(g.mark.record.Manager), string(record.Manager))
-	c.Add("protect", strconv.FormatBool(g.mark.record.Protect), strconv.FormatBool(record.Protect))
+	c.AddRecord(g.mark.record, record)
 	if len(c) == 0 || !g.carriesRecord() {
 		return nil
 	}

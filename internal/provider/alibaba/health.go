@@ -5,15 +5,11 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
 )
-
-// successorGrace is how long a new member has to turn healthy, beyond the time that its probes take.
-const successorGrace = time.Minute
 
 // verdicts is what a load balancer says of each member of each listener.
 type verdicts []wireHealth
@@ -59,22 +55,6 @@ func (s *snapshot) Health(ctx context.Context, owner engine.Owner) ([]engine.Bac
 	}), cmp.Or(h.sites[0].host.unread, err)
 }
 
-func (l *listener) ports() engine.Ports {
-	return engine.Ports{Protocol: strings.ToUpper(l.protocol), From: int(l.port), To: int(l.port)}
-}
-
-// Inspect implements engine.Snapshot. Nothing in the cloud can keep out the probes.
-func (s *snapshot) Inspect(owner engine.Owner) (inspection engine.Inspection) {
-	for _, l := range s.heldBy(owner).openListeners() {
-		inspection.Check = cmp.Or(inspection.Check, engine.DescribeCheck(strings.ToUpper(l.check.protocol), int(l.check.port), l.check.uri))
-		guarded := strings.HasPrefix(l.access, "whitelist") && (l.acl == nil || len(l.acl.entries) > 0 && !slices.Contains(l.acl.entries, "0.0.0.0/0"))
-		if l.site.host.addressType == internet && !guarded {
-			inspection.Public = append(inspection.Public, l.ports())
-		}
-	}
-	return inspection
-}
-
 // successorGate holds a removal from a live group back while it would take away
 // the last healthy member of one of its listeners.
 func (g *group) successorGate(staying, leaving []member) *engine.Gate {
@@ -85,15 +65,11 @@ func (g *group) successorGate(staying, leaving []member) *engine.Gate {
 	if len(users) == 0 {
 		return nil
 	}
-	return &engine.Gate{
-		For:   "a healthy successor",
-		Bound: successorGrace + time.Duration(users[0].check.interval*users[0].check.healthy)*time.Second,
-		Open: func(ctx context.Context) (bool, error) {
-			vs, err := g.p.verdicts(ctx, g.site.host.id)
-			return !slices.ContainsFunc(users, func(l *listener) bool {
-				healthy := func(m member) bool { return vs.of(l, m) == engine.Healthy }
-				return slices.ContainsFunc(leaving, healthy) && !slices.ContainsFunc(staying, healthy)
-			}), err
-		},
-	}
+	return engine.SuccessorGate(time.Duration(users[0].check.interval*users[0].check.healthy)*time.Second, func(ctx context.Context) (bool, error) {
+		vs, err := g.p.verdicts(ctx, g.site.host.id)
+		return !slices.ContainsFunc(users, func(l *listener) bool {
+			healthy := func(m member) bool { return vs.of(l, m) == engine.Healthy }
+			return slices.ContainsFunc(leaving, healthy) && !slices.ContainsFunc(staying, healthy)
+		}), err
+	})
 }

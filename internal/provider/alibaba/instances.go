@@ -7,27 +7,28 @@ import (
 	"strings"
 
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // vm is an ECS instance in our VPC.
 type vm struct {
 	id, name string
-	tags     tags
 	running  bool
 }
 
 type vms struct {
 	all  []*vm
+	tags map[*vm]tags
 	byID map[string]*vm
 	// byName holds each under its instance name, its host name and, as ACK names nodes, its IP.
 	byName map[string][]*vm
 }
 
 func newVMs(items []wireInstance) *vms {
-	vs := &vms{byID: map[string]*vm{}, byName: map[string][]*vm{}}
+	vs := &vms{tags: map[*vm]tags{}, byID: map[string]*vm{}, byName: map[string][]*vm{}}
 	for _, item := range items {
-		v := &vm{id: item.InstanceID, name: item.InstanceName, tags: item.Tags.index(), running: item.Status == "Running"}
-		vs.all, vs.byID[v.id] = append(vs.all, v), v
+		v := &vm{id: item.InstanceID, name: item.InstanceName, running: item.Status == "Running"}
+		vs.all, vs.byID[v.id], vs.tags[v] = append(vs.all, v), v, item.Tags.index()
 		names := append([]string{item.InstanceName, item.HostName}, item.VpcAttributes.PrivateIPAddress.IPAddress...)
 		for _, name := range lists.Set(lists.Map(names, strings.ToLower)) {
 			vs.byName[name] = append(vs.byName[name], v)
@@ -41,15 +42,15 @@ func newVMs(items []wireInstance) *vms {
 	return vs
 }
 
-func (vs *vms) matching(selector map[string]string) []*vm {
-	return lists.Filter(vs.all, func(v *vm) bool {
+func (vs *vms) matching(selector map[string]string) []vm {
+	return lists.Map(lists.Filter(vs.all, func(v *vm) bool {
 		for key, value := range selector {
-			if have, tagged := v.tags[key]; !tagged || have != value {
+			if have, tagged := vs.tags[v][key]; !tagged || have != value {
 				return false
 			}
 		}
 		return true
-	})
+	}), ptr.Value)
 }
 
 // named takes a name, an ID or a Kubernetes provider ID. It returns nil if there is no such VM.
@@ -70,7 +71,7 @@ func (vs *vms) named(reference, region string) (*vm, error) {
 	return found[0], nil
 }
 
-func (v *vm) member(port int32) member {
+func (v vm) member(port int32) member {
 	return member{memberID: memberID{serverID: v.id, serverType: ecsType, port: port}, name: v.name, weight: fullWeight}
 }
 
@@ -92,7 +93,7 @@ func sortMembers(members []member) []member {
 	return slices.Compact(members)
 }
 
-// byIDOrBare never returns nil.
-func (vs *vms) byIDOrBare(id string) *vm {
-	return cmp.Or(vs.byID[id], &vm{id: id, name: id, running: true})
+// byIDOrBare makes do with the ID of a VM that is not listed.
+func (vs *vms) byIDOrBare(id string) vm {
+	return *cmp.Or(vs.byID[id], &vm{id: id, name: id, running: true})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -105,12 +104,7 @@ func (l *listener) needs() []engine.Key {
 	return needs
 }
 
-// open reports whether it takes traffic, or is about to.
-func (l *listener) open() bool { return l.status != stopped && l.status != stopping }
-
 func (l *listener) hasOthersList() bool { return l.access != "" && l.acl == nil }
-
-func settled(status string) bool { return status == running || status == stopped }
 
 func (l *listener) groupText() string {
 	switch {
@@ -213,70 +207,11 @@ func (l *listener) set(ctx context.Context, values *engine.Values, live *listene
 		return err
 	}
 	_, err = l.await(ctx, ps["LoadBalancerId"])
-	return outcomeUnknown(err)
-}
-
-// turn starts or stops the listener, and waits until it is so.
-func (l *listener) turn(from string) engine.Edit {
-	action, reason := "StartLoadBalancerListener", "opens the port"
-	if !l.open() {
-		action, reason = "StopLoadBalancerListener", "the port is declared stopped"
-	}
-	return engine.Edit{
-		Name: l.status, Reason: reason, Changes: engine.Changes{{Field: "status", From: from, To: l.status}},
-		Do: plain(func(ctx context.Context, values *engine.Values) error {
-			hostID := l.site.hostID(values)
-			// The refusal to start one that is running reads as busy, and would be repeated in vain.
-			if status, err := l.await(ctx, hostID); err != nil || status == l.status {
-				return err
-			}
-			if err := l.p.writeTo(ctx, hostID, action, l.identity(hostID)); err != nil {
-				return err
-			}
-			return outcomeUnknown(l.awaitStatus(ctx, hostID, func(status string) bool { return status == l.status }))
-		}),
-	}
+	return engine.OutcomeUnknown(err)
 }
 
 func (l *listener) identity(hostID string) params {
 	return params{"LoadBalancerId": hostID, "ListenerPort": number(l.port), "ListenerProtocol": l.protocol}
-}
-
-// await returns the status once it has settled.
-func (l *listener) await(ctx context.Context, hostID string) (last string, err error) {
-	err = l.awaitStatus(ctx, hostID, func(status string) bool {
-		last = status
-		return settled(status)
-	})
-	return last, err
-}
-
-// awaitStatus is bounded by ctx. It fails if the listener has become somebody else's.
-func (l *listener) awaitStatus(ctx context.Context, hostID string, reached func(string) bool) error {
-	action, ps := "DescribeLoadBalancer"+strings.ToUpper(l.protocol)+"ListenerAttribute", params{"LoadBalancerId": hostID, "ListenerPort": number(l.port)}
-	for {
-		current, err := read[struct{ Status, Description string }](ctx, l.p, action, ps)
-		switch {
-		case err != nil:
-			return err
-		case l.adopted && current.Description != l.description, !l.adopted && l.p.markOfListener(current.Description).id != l.mark.id:
-			return conflictf("its port now has somebody else's listener")
-		case reached(current.Status):
-			return nil
-		}
-		if err := engine.Sleep(ctx, statusPoll); err != nil {
-			return fmt.Errorf("it is still %s: %w", current.Status, err)
-		}
-	}
-}
-
-func (l *listener) operation() engine.Operation {
-	return engine.Operation{ID: l.status, Key: l.key(), Wait: func(ctx context.Context) error {
-		if _, err := l.await(ctx, l.site.host.id); engine.ClassOf(err) != engine.Conflict {
-			return unlessAbsent(err)
-		}
-		return nil
-	}}
 }
 
 // Delete implements engine.Body.

@@ -80,24 +80,16 @@ func (s listenerSettings) params(protocol string) params {
 func (s listenerSettings) changesFrom(old listenerSettings) engine.Changes {
 	var c engine.Changes
 	c.Add("scheduler", old.scheduler, s.scheduler)
-	c.Add("bandwidth", withUnit(old.bandwidth, " Mbit/s"), withUnit(s.bandwidth, " Mbit/s"))
-	c.Add("persistenceTimeout", withUnit(old.persistence, "s"), withUnit(s.persistence, "s"))
-	c.Add("idleTimeout", withUnit(old.idle, "s"), withUnit(s.idle, "s"))
-	c.Add("connectionDrain", withUnit(old.drain, "s"), withUnit(s.drain, "s"))
+	c.Add("bandwidth", engine.WithUnit(old.bandwidth, " Mbit/s"), engine.WithUnit(s.bandwidth, " Mbit/s"))
+	c.Add("persistenceTimeout", engine.WithUnit(old.persistence, "s"), engine.WithUnit(s.persistence, "s"))
+	c.Add("idleTimeout", engine.WithUnit(old.idle, "s"), engine.WithUnit(s.idle, "s"))
+	c.Add("connectionDrain", engine.WithUnit(old.drain, "s"), engine.WithUnit(s.drain, "s"))
 	c.Add("healthCheck", old.check.String(), s.check.String())
 	if old.check.codes != "" && s.check.codes != "" {
 		c.Add("healthCheck.codes", old.check.codes, s.check.codes)
 	}
 	c.Add("proxyProtocol", onOff(old.proxyProtocol), onOff(s.proxyProtocol))
 	return c
-}
-
-// withUnit is empty for off and for uncapped.
-func withUnit(n int32, unit string) string {
-	if n <= 0 {
-		return ""
-	}
-	return number(n) + unit
 }
 
 func (h healthCheck) String() string {
@@ -108,6 +100,6 @@ func (h healthCheck) String() string {
 	if h.port != memberPort {
 		port = "port " + number(h.port)
 	}
-	return strings.TrimSpace(h.protocol+" "+h.uri) + " on " + port + " every " + withUnit(h.interval, "s") +
-		"; timeout " + withUnit(h.timeout, "s") + "; thresholds " + number(h.healthy) + " and " + number(h.unhealthy)
+	return strings.TrimSpace(h.protocol+" "+h.uri) + " on " + port + " every " + engine.WithUnit(h.interval, "s") +
+		"; timeout " + engine.WithUnit(h.timeout, "s") + "; thresholds " + number(h.healthy) + " and " + number(h.unhealthy)
 }

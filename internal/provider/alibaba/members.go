@@ -123,14 +123,14 @@ func (r roster) alternate(ctx context.Context, live *group, joining, staying, le
 		case err == nil:
 			joining, staying = joining[size:], append(staying, joining[:size]...)
 		case !hasCode(err, codeMemberQuota):
-			return outcomeUnknown(err)
+			return engine.OutcomeUnknown(err)
 		case size > 1:
 			size /= 2
 		case room == 0:
 			return explainQuota(err)
 		default:
 			if err := r.makeRoom(ctx, live, append(leaving[room:len(leaving):len(leaving)], staying...), leaving[:room]); err != nil {
-				return outcomeUnknown(err)
+				return engine.OutcomeUnknown(err)
 			}
 			leaving, size = leaving[room:], room
 		}

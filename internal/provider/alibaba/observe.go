@@ -84,19 +84,11 @@ func (p *Provider) readACLs(ctx context.Context, o *observation) error {
 	})
 	return forEach(ctx, named, func(ctx context.Context, a wireACL) (err error) {
 		if a.entries, err = p.listEntries(ctx, a.ID); err != nil {
-			return unlessAbsent(err)
+			return engine.UnlessAbsent(err)
 		}
 		o.record(func() { o.acls = append(o.acls, a) })
 		return nil
 	})
-}
-
-// unlessAbsent forgives the read of something that was deleted after it was listed.
-func unlessAbsent(err error) error {
-	if isAbsent(err) {
-		return nil
-	}
-	return err
 }
 
 func (o *observation) record(change func()) {
@@ -164,7 +156,7 @@ func (p *Provider) findHosts(ctx context.Context) ([]string, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		hosts = append(hosts, g.LoadBalancerID)
-		return unlessAbsent(err)
+		return engine.UnlessAbsent(err)
 	})
 	return hosts, err
 }
@@ -222,7 +214,7 @@ func (p *Provider) readMembers(ctx context.Context, o *observation, b wireBalanc
 	return forEach(ctx, groups, func(ctx context.Context, g wireGroup) error {
 		attribute, err := p.getGroup(ctx, g.VServerGroupID)
 		if g.BackendServers = attribute.BackendServers; err != nil {
-			return unlessAbsent(err)
+			return engine.UnlessAbsent(err)
 		}
 		o.record(func() { o.groups[id] = append(o.groups[id], g) })
 		return nil

@@ -25,12 +25,8 @@ var (
 // ValidateCloud checks a Cloud's alibaba block.
 func ValidateCloud(cloud v1.AlibabaCloud) engine.Problems {
 	var problems engine.Problems
-	if !regionID.MatchString(cloud.Region) {
-		problems.Addf("spec.alibaba.region", "%q is not a region, such as cn-hangzhou", cloud.Region)
-	}
-	if !vpcID.MatchString(cloud.VPC) {
-		problems.Addf("spec.alibaba.vpc", "%q is not the ID of a VPC, which starts with vpc-", cloud.VPC)
-	}
+	spec.Match(&problems, "spec.alibaba.region", cloud.Region, regionID, "a region, such as cn-hangzhou")
+	spec.Match(&problems, "spec.alibaba.vpc", cloud.VPC, vpcID, "the ID of a VPC, which starts with vpc-")
 	spec.CheckEndpoint(&problems, "spec.alibaba.endpoint", cloud.Endpoint)
 	checkOptions(&problems, &cloud.AlibabaOptions)
 	return problems
@@ -94,7 +90,7 @@ func checkUDP(c *spec.Checked) {
 		}
 	}
 	if check := c.Spec.HealthCheck; check != nil && check.Protocol != v1.TCP {
-		c.Warnf("a UDP listener cannot make an %s check, so it checks only that its target port is not refused", check.Protocol)
+		c.Warnings.Addf("a UDP listener cannot make an %s check, so it checks only that its target port is not refused", check.Protocol)
 	}
 }
 

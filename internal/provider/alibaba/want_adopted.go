@@ -22,7 +22,7 @@ func (d *designer) checkAdoptable() error {
 			return errors.New("it cannot be adopted, since its members are network interfaces and not VMs")
 		}
 	}
-	return engine.CheckKinship(slices.DeleteFunc(d.currentBackends(), func(v *vm) bool { return d.vms.byID[v.id] == nil }), d.backends)
+	return engine.CheckKinship(slices.DeleteFunc(d.currentBackends(), func(v vm) bool { return d.vms.byID[v.id] == nil }), d.backends)
 }
 
 // adoptedGroup returns upstream's group for a port. Of two listeners that share one, the first keeps it.

@@ -65,12 +65,12 @@ func (d *designer) judgeMove() {
 			d.impact = engine.NewAddress
 		case t.serves():
 			d.impact = max(d.impact, engine.Interrupt)
-			d.warnf("it has a duplicate that also serves, at %s", t.host.address)
+			d.warnings.Addf("it has a duplicate that also serves, at %s", t.host.address)
 		}
 	}
 	if len(d.live.sites) == 0 && len(d.live.acls) > 0 && d.site.isHome() && d.Spec.Address == "" && engine.Writes(d.p.firewalls) {
 		d.impact = engine.NewAddress
-		d.warnf("its Classic Load Balancer is gone, and that address with it")
+		d.warnings.Addf("its Classic Load Balancer is gone, and that address with it")
 	}
 }
 
@@ -123,9 +123,9 @@ func (d *designer) checkHost(host *balancer) error {
 	case d.Spec.Alibaba.Backends == v1.AlibabaDefaultGroup:
 		return &engine.FieldError{Field: "spec.alibaba.backends", Message: "the default group of " + host.id + " is not ours to change; use ServerGroup"}
 	case host.status != active:
-		d.warnf("the load balancer %s is %s, so nothing answers on it", host.id, host.status)
+		d.warnings.Addf("the load balancer %s is %s, so nothing answers on it", host.id, host.status)
 	case host.addressType == intranet && !d.internal():
-		d.warnf("the load balancer %s has a private address, so only an EIP of yours can make it external", host.id)
+		d.warnings.Addf("the load balancer %s has a private address, so only an EIP of yours can make it external", host.id)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/cidr"
 	"github.com/ballast/ballast/internal/engine"
 )
 
@@ -78,7 +79,7 @@ func TestCredentialsStayWithTheEndpoint(t *testing.T) {
 }
 
 func TestAggregateIsExact(t *testing.T) {
-	got := aggregate(strings.Fields("10.0.0.7 10.0.0.4 10.0.0.5 10.0.0.6 10.0.0.3 10.0.0.8 10.0.0.9 10.0.0.9 10.0.1.0"))
+	got := cidr.Aggregate(strings.Fields("10.0.0.7 10.0.0.4 10.0.0.5 10.0.0.6 10.0.0.3 10.0.0.8 10.0.0.9 10.0.0.9 10.0.1.0"))
 	if want := []string{"10.0.0.3", "10.0.0.4/30", "10.0.0.8/31", "10.0.1.0"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ballast/ballast/internal/cidr"
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // backendUse is a load balancer's claim on ports of the VMs' own addresses.
@@ -49,8 +51,8 @@ func (d *designer) checkOthersAllows() error {
 	}
 	members := addressesOf(d.pool.members)
 	for _, owner := range slices.SortedFunc(maps.Keys(d.held), engine.Owner.Compare) {
-		for _, allow := range value(d.held[owner].security).rules {
-			if owner == d.Owner || !anyOverlap(allow.targets(), members) || allWithin(allow.sources, d.Spec.SourceRanges) {
+		for _, allow := range ptr.Value(d.held[owner].security).rules {
+			if owner == d.Owner || !cidr.AnyOverlap(allow.targets(), members) || cidr.AllWithin(allow.sources, d.Spec.SourceRanges) {
 				continue
 			}
 			for _, r := range d.rules.rules {
@@ -71,7 +73,7 @@ func (r rule) mapsLike(other rule) bool {
 }
 
 func (h *held) serves(r rule) bool {
-	return slices.ContainsFunc(value(h.servingRules()).rules, r.mapsLike)
+	return slices.ContainsFunc(ptr.Value(h.servingRules()).rules, r.mapsLike)
 }
 
 func (u backendUse) conflictWith(other backendUse) string {
@@ -105,7 +107,7 @@ func (d *designer) otherUses() []backendUse {
 		}
 		leaving := set.rules
 		if other := d.designers[owner]; other != nil && !other.floating() {
-			staying := lists.Filter(set.rules, func(r rule) bool { return slices.ContainsFunc(value(other.rules).rules, r.mapsLike) })
+			staying := lists.Filter(set.rules, func(r rule) bool { return slices.ContainsFunc(ptr.Value(other.rules).rules, r.mapsLike) })
 			uses, leaving = append(uses, backendUse{owner, staying, b, other.Spec.SourceRanges}), lists.Without(set.rules, staying)
 		}
 		uses = append(uses, backendUse{owner, leaving, b, h.sourceRanges()})
@@ -120,7 +122,7 @@ func (d *designer) otherUses() []backendUse {
 
 // sourceRanges returns the ranges that the live security rules enforce, if any.
 func (h *held) sourceRanges() []string {
-	for _, r := range value(h.security).rules {
+	for _, r := range ptr.Value(h.security).rules {
 		if strings.HasSuffix(r.name, "-tcp") || strings.HasSuffix(r.name, "-udp") {
 			return lists.Without(r.sources, []string{anything, virtualNetworkTag})
 		}

@@ -1,7 +1,6 @@
 package azure
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/ballast/ballast/internal/engine"
@@ -33,14 +32,14 @@ func (p *Provider) balancerIsSpent(balancer object) (bool, error) {
 	for _, list := range balancerLists() {
 		for _, item := range balancer.items(list) {
 			if _, ours := p.names.IDIn(strings.ToLower(item.text("name"))); !ours {
-				return false, engine.Classify(engine.InUse, fmt.Errorf("the load balancer would go with its last frontend, "+
-					"and %s/%s in it is not ours; remove that, then run again", list, item.text("name")))
+				return false, engine.Errorf(engine.InUse, "the load balancer would go with its last frontend, "+
+					"and %s/%s in it is not ours; remove that, then run again", list, item.text("name"))
 			}
 		}
 	}
 	for _, item := range balancer.items(poolList) {
 		if len(item.items("backendIPConfigurations")) > 0 {
-			return false, engine.Classify(engine.Conflict, fmt.Errorf("hosts are still in the pool %s", item.text("name")))
+			return false, engine.Errorf(engine.Conflict, "hosts are still in the pool %s", item.text("name"))
 		}
 	}
 	return true, nil
@@ -51,7 +50,7 @@ func checkUnused(balancer object, id string) error {
 	for _, list := range balancerLists() {
 		for _, item := range balancer.items(list) {
 			if list != poolList && list != probeList && item.mentions(id) {
-				return engine.Classify(engine.InUse, fmt.Errorf("%s/%s still uses it; remove that user, then run again", list, item.text("name")))
+				return engine.Errorf(engine.InUse, "%s/%s still uses it; remove that user, then run again", list, item.text("name"))
 			}
 		}
 	}

@@ -1,13 +1,11 @@
 package azure
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,9 +19,6 @@ const (
 	networkVersion         = "2025-03-01"
 	computeVersion         = "2026-04-01"
 	scaleSetNetworkVersion = "2018-10-01"
-
-	// callBound bounds one HTTP exchange.
-	callBound = 30 * time.Second
 
 	// Polls that the cloud does not pace start quickly and slow down.
 	firstPoll   = 50 * time.Millisecond
@@ -51,7 +46,7 @@ type reply struct {
 
 // send makes a call once.
 func (p *Provider) send(ctx context.Context, c call) (*reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, callBound)
+	ctx, cancel := context.WithTimeout(ctx, engine.CallBound)
 	defer cancel()
 	url := c.target
 	if strings.HasPrefix(url, "/") {
@@ -137,83 +132,4 @@ func (p *Provider) write(ctx context.Context, c call) error {
 		_, err = p.follow(ctx, response, location, func(poll *reply) bool { return poll.status != http.StatusAccepted })
 	}
 	return lostTrack(err)
-}
-
-func (p *Provider) outcomeOf(ctx context.Context, accepted *reply, operation string) error {
-	var outcome struct {
-		Status string
-		Error  apiError
-	}
-	_, err := p.follow(ctx, accepted, operation, func(poll *reply) bool {
-		return json.Unmarshal(poll.body, &outcome) != nil || !isRunning(outcome.Status)
-	})
-	switch {
-	case err != nil:
-		return lostTrack(err)
-	case !isTerminal(outcome.Status):
-		return lostTrack(errors.New("the reply has no status"))
-	case strings.EqualFold(outcome.Status, stateSucceeded), strings.EqualFold(outcome.Status, "Completed"):
-		return nil
-	}
-	outcome.Error.Code = cmp.Or(outcome.Error.Code, outcome.Status)
-	return outcome.Error.classified()
-}
-
-// lostTrack marks an error that came after a write was accepted, so that the write is not simply made again.
-func lostTrack(err error) error {
-	if err == nil {
-		return nil
-	}
-	return engine.Classify(engine.Transient, fmt.Errorf("following its operation: %w", err))
-}
-
-// follow polls a URL, as slowly as the cloud asks, and returns the reply that ends the wait.
-func (p *Provider) follow(ctx context.Context, last *reply, url string, ended func(*reply) bool) (*reply, error) {
-	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
-		err := engine.Sleep(ctx, cmp.Or(retryAfter(last), pause))
-		if err == nil {
-			last, err = engine.Read(ctx, func() (*reply, error) { return p.send(ctx, call{method: http.MethodGet, target: url}) })
-		}
-		if err != nil || ended(last) {
-			return last, err
-		}
-	}
-}
-
-const (
-	stateSucceeded = "Succeeded"
-	stateFailed    = "Failed"
-)
-
-func isTerminal(state string) bool {
-	return slices.Contains([]string{"succeeded", "completed", "failed", "canceled", "cancelled"}, strings.ToLower(state))
-}
-
-func isRunning(state string) bool { return state != "" && !isTerminal(state) }
-
-// settled returns an object once no operation is running on it, or nil if there is none.
-func (p *Provider) settled(ctx context.Context, id string) (object, error) {
-	return p.await(ctx, id, func(o object) bool { return !isRunning(o.state()) })
-}
-
-// await reads an object until it is ready or gone.
-func (p *Provider) await(ctx context.Context, id string, ready func(object) bool) (object, error) {
-	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
-		current, err := fetch[object](ctx, p, id)
-		switch {
-		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
-		case engine.ClassOf(err) == engine.Absent:
-			return nil, nil
-		case err != nil:
-			return nil, err
-		case current.text("etag") == "":
-			return nil, engine.Classify(engine.Transient, fmt.Errorf("the reply for %s has no etag", lastName(id)))
-		case ready(current):
-			return current, nil
-		}
-		if err := engine.Sleep(ctx, pause); err != nil {
-			return nil, err
-		}
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // ceiling is one of Azure's limits. Its subject completes "there would be N".
@@ -45,7 +46,7 @@ func (u usage) addRules(on site, rules []rule, poolOf func(name string) *pool) {
 		perPool[r.pool]++
 	}
 	for name, n := range perPool {
-		for _, m := range value(poolOf(name)).members {
+		for _, m := range ptr.Value(poolOf(name)).members {
 			u[rulesOfHost(m.name)] += n
 		}
 	}
@@ -78,13 +79,13 @@ func (s *snapshot) usage() usage {
 func (d *designer) checkCeilings() error {
 	before, after := usage{}, usage{}
 	before.addFrontends(d.live.frontends...)
-	before.addSecurityRules(value(d.live.security).rules)
+	before.addSecurityRules(ptr.Value(d.live.security).rules)
 	for _, set := range d.live.ruleSets {
 		before.addRules(set.site, set.rules, d.livePools(set.site))
 	}
 	after.addFrontends(d.frontend)
-	after.addSecurityRules(value(d.security).meanwhile)
-	after.addRules(d.site, value(d.rules).rules, func(string) *pool { return d.pool })
+	after.addSecurityRules(ptr.Value(d.security).meanwhile)
+	after.addRules(d.site, ptr.Value(d.rules).rules, func(string) *pool { return d.pool })
 	after[ceiling{"members in the pool of " + d.Owner.String(), 5000}] = len(d.pool.members)
 
 	growing := lists.Filter(slices.Collect(maps.Keys(after)), func(c ceiling) bool { return after[c] > before[c] })

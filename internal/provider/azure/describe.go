@@ -1,11 +1,11 @@
 package azure
 
 import (
-	"fmt"
 	"slices"
 
 	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // Describe implements engine.Snapshot.
@@ -80,7 +80,7 @@ type designer struct {
 	address  engine.Value
 
 	impact   engine.Impact
-	warnings []string
+	warnings engine.Warnings
 }
 
 func (b *batch) newDesigner(intent engine.Intent) *designer {
@@ -166,10 +166,6 @@ func (d *designer) poolResource(guard []engine.Key) engine.Resource {
 	return r
 }
 
-func (d *designer) floating() bool { return value(d.Spec.Azure.FloatingIP) }
+func (d *designer) floating() bool { return ptr.Value(d.Spec.Azure.FloatingIP) }
 
 func (d *designer) mark() mark { return mark{d.Owner, d.Record, d.live.mark.heritage} }
-
-func (d *designer) warnf(format string, args ...any) {
-	d.warnings = append(d.warnings, fmt.Sprintf(format, args...))
-}

@@ -3,7 +3,6 @@ package azure
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"regexp"
 	"strings"
@@ -68,7 +67,7 @@ func (d document) Write(ctx context.Context, contributions []engine.Part) ([]eng
 			return nil, blameNewIP(err, before)
 		}
 	}
-	return nil, engine.Classify(engine.Conflict, fmt.Errorf("%s does not read back as it was written", lastName(d.id)))
+	return nil, engine.Errorf(engine.Conflict, "%s does not read back as it was written", lastName(d.id))
 }
 
 var publicIPPath = regexp.MustCompile(`/publicipaddresses/[-\w.]*\w`)
@@ -113,7 +112,7 @@ func (d document) nextWrite(current object, stages map[string][]part) (*call, er
 			continue
 		}
 		if current == nil {
-			return nil, engine.Classify(engine.Absent, fmt.Errorf("the load balancer %s does not exist", lastName(d.id)))
+			return nil, engine.Errorf(engine.Absent, "the load balancer %s does not exist", lastName(d.id))
 		}
 		pool := current.item(poolList, name)
 		before, etag := pool.String(), current.text("etag")
@@ -134,7 +133,7 @@ func (d document) rewrite(current object, parts []part) (*call, error) {
 	etag := current.text("etag")
 	if current == nil {
 		if parts = lists.Filter(parts, func(p part) bool { return !p.removal }); len(parts) > 0 && d.blank == nil {
-			return nil, engine.Classify(engine.Absent, fmt.Errorf("%s does not exist", lastName(d.id)))
+			return nil, engine.Errorf(engine.Absent, "%s does not exist", lastName(d.id))
 		}
 	}
 	if len(parts) == 0 {
@@ -161,7 +160,7 @@ func (d document) rewrite(current object, parts []part) (*call, error) {
 
 func (d document) deletion(etag string, err error) (*call, error) {
 	if etag == noneYet {
-		err = engine.Classify(engine.Absent, fmt.Errorf("%s does not exist", lastName(d.id)))
+		err = engine.Errorf(engine.Absent, "%s does not exist", lastName(d.id))
 	}
 	if err != nil {
 		return nil, err

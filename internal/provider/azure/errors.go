@@ -65,7 +65,7 @@ func (e *apiError) classified() error {
 	if class := e.class(); class != engine.Denied {
 		return engine.Classify(class, e)
 	}
-	return engine.Classify(engine.Denied, fmt.Errorf("%w; grant the permission, or use other credentials", e))
+	return engine.Errorf(engine.Denied, "%w; grant the permission, or use other credentials", e)
 }
 
 func refusal(response *reply) error {

@@ -2,7 +2,6 @@ package azure
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 
 	"github.com/ballast/ballast/internal/engine"
@@ -44,7 +43,7 @@ func (f *frontend) Create() []engine.Edit {
 	c.Add("address", "", cmp.Or(f.address, engine.Unknown))
 	c.Add("publicIP", "", lastName(f.publicIPID))
 	c.Add("subnet", "", lastName(f.subnetID))
-	c.Add("protect", "false", strconv.FormatBool(f.mark.record.Protect))
+	c.AddBool("protect", false, f.mark.record.Protect)
 	edits := []engine.Edit{{Changes: c, Contribute: f.put(false)}}
 	if f.internal && f.address == "" {
 		edits = append(edits, f.pin())
@@ -59,8 +58,7 @@ func (f *frontend) Update(body engine.Body) []engine.Edit {
 	if !live.recorded {
 		c.Add("record", "", f.mark.String())
 	} else {
-		c.Add("manager", string(live.mark.record.Manager), string(f.mark.record.Manager))
-		c.Add("protect", strconv.FormatBool(live.mark.record.Protect), strconv.FormatBool(f.mark.record.Protect))
+		c.AddRecord(live.mark.record, f.mark.record)
 	}
 	var edits []engine.Edit
 	if len(c) > 0 {

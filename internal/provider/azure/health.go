@@ -13,15 +13,11 @@ import (
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
-const (
-	// successorGrace is how long a new member has to turn healthy, beyond the
-	// time that its probes take.
-	successorGrace = time.Minute
-	// healthBound bounds one question, which the API answers through an operation.
-	healthBound = 2 * time.Minute
-)
+// healthBound bounds one question, which the API answers through an operation.
+const healthBound = 2 * time.Minute
 
 // Health implements engine.Snapshot.
 func (s *snapshot) Health(ctx context.Context, owner engine.Owner) ([]engine.Backend, error) {
@@ -61,8 +57,8 @@ func (s *ruleSet) health(ctx context.Context) (map[string]engine.Health, error) 
 	}
 	verdicts := map[string]engine.Health{}
 	for _, backend := range report.LoadBalancerBackendAddresses {
-		if verdicts[value(backend.IPAddress)] = engine.Unhealthy; strings.EqualFold(value(backend.State), "Up") {
-			verdicts[value(backend.IPAddress)] = engine.Healthy
+		if verdicts[ptr.Value(backend.IPAddress)] = engine.Unhealthy; strings.EqualFold(ptr.Value(backend.State), "Up") {
+			verdicts[ptr.Value(backend.IPAddress)] = engine.Healthy
 		}
 	}
 	return verdicts, err
@@ -75,21 +71,17 @@ func successorGate(sets []*ruleSet, staying, leaving []member) *engine.Gate {
 		return nil
 	}
 	probing := sets[0].probes[0]
-	return &engine.Gate{
-		For:   "a healthy successor",
-		Bound: successorGrace + time.Duration(probing.interval*probing.threshold)*time.Second,
-		Open: func(ctx context.Context) (bool, error) {
-			for _, set := range sets {
-				verdicts, err := set.health(ctx)
-				healthy := func(m member) bool { return verdicts[m.ip] == engine.Healthy }
-				if err != nil && engine.ClassOf(err) != engine.Absent {
-					return false, err
-				}
-				if slices.ContainsFunc(leaving, healthy) && !slices.ContainsFunc(staying, healthy) {
-					return false, nil
-				}
+	return engine.SuccessorGate(time.Duration(probing.interval*probing.threshold)*time.Second, func(ctx context.Context) (bool, error) {
+		for _, set := range sets {
+			verdicts, err := set.health(ctx)
+			healthy := func(m member) bool { return verdicts[m.ip] == engine.Healthy }
+			if err != nil && engine.ClassOf(err) != engine.Absent {
+				return false, err
 			}
-			return true, nil
-		},
-	}
+			if slices.ContainsFunc(leaving, healthy) && !slices.ContainsFunc(staying, healthy) {
+				return false, nil
+			}
+		}
+		return true, nil
+	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // What Kubernetes' own provider calls itself, its tags and its one shared probe.
@@ -50,11 +51,11 @@ func (s *snapshot) idIn(name string) (string, bool) {
 // siteOf reports whether a load balancer is ours, or has a part that is.
 func (s *snapshot) siteOf(item *armnetwork.LoadBalancer) (site, bool) {
 	for _, own := range ownSites() {
-		if strings.EqualFold(value(item.ID), s.p.balancerID(own)) {
+		if strings.EqualFold(ptr.Value(item.ID), s.p.balancerID(own)) {
 			return own, true
 		}
 	}
-	parts := value(item.Properties)
+	parts := ptr.Value(item.Properties)
 	names := slices.Concat(
 		lists.Map(parts.FrontendIPConfigurations, func(f *armnetwork.FrontendIPConfiguration) string { return fold(f.Name) }),
 		lists.Map(parts.Probes, func(p *armnetwork.Probe) string { return fold(p.Name) }),
@@ -67,8 +68,8 @@ func (s *snapshot) siteOf(item *armnetwork.LoadBalancer) (site, bool) {
 }
 
 func upstreamSite(item *armnetwork.LoadBalancer) site {
-	private := func(f *armnetwork.FrontendIPConfiguration) bool { return value(f.Properties).Subnet != nil }
-	return site{upstream: value(item.Name), internal: slices.ContainsFunc(value(item.Properties).FrontendIPConfigurations, private)}
+	private := func(f *armnetwork.FrontendIPConfiguration) bool { return ptr.Value(f.Properties).Subnet != nil }
+	return site{upstream: ptr.Value(item.Name), internal: slices.ContainsFunc(ptr.Value(item.Properties).FrontendIPConfigurations, private)}
 }
 
 // siteFor keeps an adopted load balancer on upstream's, where its hosts' interfaces may be bound to stay.
@@ -100,7 +101,7 @@ func (s *snapshot) completeAdoptions() {
 				b.adopted = true
 			}
 			if h.mark.heritage.covers(f.name) {
-				h.entries = s.entriesOf(h.mark.owner, h.mark.heritage, f.address, value(h.ruleSet(f.site)).rules)
+				h.entries = s.entriesOf(h.mark.owner, h.mark.heritage, f.address, ptr.Value(h.ruleSet(f.site)).rules)
 			}
 		}
 		s.adoptPublicIP(h)
@@ -123,7 +124,7 @@ func (s *snapshot) adoptPublicIP(h *held) {
 
 // services lists those that upstream made an IP for. It is empty for the user's own.
 func (ip *publicIP) services() []engine.Owner {
-	names := strings.Split(cmp.Or(value(ip.tags[serviceTag]), value(ip.tags[oldServiceTag])), ",")
+	names := strings.Split(cmp.Or(ptr.Value(ip.tags[serviceTag]), ptr.Value(ip.tags[oldServiceTag])), ",")
 	return lists.Without(lists.Map(lists.Map(names, strings.TrimSpace), engine.ServiceNamed), []engine.Owner{{}})
 }
 

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // host is a VM or a scale-set node whose primary interface is in our virtual network.
@@ -32,24 +34,24 @@ type hosts struct {
 func newHosts(o *observation) *hosts {
 	hs := &hosts{byName: map[string]*host{}, byIP: map[string]*host{}, byConfiguration: map[string]*host{}}
 	subnetGroups := map[string]string{}
-	for _, subnet := range value(o.network.Properties).Subnets {
-		subnetGroups[fold(subnet.ID)] = fold(value(value(subnet.Properties).NetworkSecurityGroup).ID)
+	for _, subnet := range ptr.Value(o.network.Properties).Subnets {
+		subnetGroups[fold(subnet.ID)] = fold(ptr.Value(ptr.Value(subnet.Properties).NetworkSecurityGroup).ID)
 	}
 	primaries := map[string]*host{}
 	for _, nic := range o.interfaces {
-		vm := fold(value(value(nic.Properties).VirtualMachine).ID)
-		if h := hostOf(nic, subnetGroups); h != nil && vm != "" && (primaries[vm] == nil || value(nic.Properties.Primary)) {
+		vm := fold(ptr.Value(ptr.Value(nic.Properties).VirtualMachine).ID)
+		if h := hostOf(nic, subnetGroups); h != nil && vm != "" && (primaries[vm] == nil || ptr.Value(nic.Properties.Primary)) {
 			primaries[vm] = h
 		}
 	}
 	for _, vm := range o.machines {
 		if h := primaries[fold(vm.ID)]; h != nil {
 			h.name, h.tags = fold(vm.Name), vm.Tags
-			hs.add(h, fold(vm.ID), fold(value(vm.Properties).VMID))
+			hs.add(h, fold(vm.ID), fold(ptr.Value(vm.Properties).VMID))
 		}
 	}
 	for _, set := range o.scaleSets {
-		prefix := fold(value(value(value(set.Properties).VirtualMachineProfile).OSProfile).ComputerNamePrefix)
+		prefix := fold(ptr.Value(ptr.Value(ptr.Value(set.Properties).VirtualMachineProfile).OSProfile).ComputerNamePrefix)
 		for id, h := range primaries {
 			if number, ok := strings.CutPrefix(id, fold(set.ID)+"/virtualmachines/"); ok {
 				h.name, h.tags = fold(set.Name)+"_"+number, set.Tags
@@ -69,14 +71,14 @@ func computerName(prefix, number string) string {
 
 // hostOf returns nil for an interface outside our network.
 func hostOf(nic *armnetwork.Interface, subnetGroups map[string]string) *host {
-	configurations := value(nic.Properties).IPConfigurations
+	configurations := ptr.Value(nic.Properties).IPConfigurations
 	for _, configuration := range configurations {
-		properties := value(configuration.Properties)
-		group, inNetwork := subnetGroups[fold(value(properties.Subnet).ID)]
-		if inNetwork && value(properties.PrivateIPAddress) != "" && (value(properties.Primary) || len(configurations) == 1) {
+		properties := ptr.Value(configuration.Properties)
+		group, inNetwork := subnetGroups[fold(ptr.Value(properties.Subnet).ID)]
+		if inNetwork && ptr.Value(properties.PrivateIPAddress) != "" && (ptr.Value(properties.Primary) || len(configurations) == 1) {
 			return &host{
-				member:         member{ip: *properties.PrivateIPAddress, configuration: fold(configuration.ID), failed: value(nic.Properties.ProvisioningState) == stateFailed},
-				securityGroups: []string{group, fold(value(nic.Properties.NetworkSecurityGroup).ID)},
+				member:         member{ip: *properties.PrivateIPAddress, configuration: fold(configuration.ID), failed: ptr.Value(nic.Properties.ProvisioningState) == stateFailed},
+				securityGroups: []string{group, fold(ptr.Value(nic.Properties.NetworkSecurityGroup).ID)},
 			}
 		}
 	}
@@ -91,8 +93,11 @@ func (hs *hosts) add(h *host, aliases ...string) {
 }
 
 // named finds a host by name, resource ID, VM ID or Kubernetes provider ID, or returns nil.
-func (hs *hosts) named(reference string) *host {
-	return hs.byName[strings.ToLower(strings.TrimPrefix(reference, "azure://"))]
+func (hs *hosts) named(reference string) (*member, error) {
+	if h := hs.byName[strings.ToLower(strings.TrimPrefix(reference, "azure://"))]; h != nil {
+		return &h.member, nil
+	}
+	return nil, nil
 }
 
 // matching ignores the case of tags' names, as Azure does.
@@ -102,7 +107,7 @@ func (hs *hosts) matching(selector map[string]string) []member {
 		matches := 0
 		for key, want := range selector {
 			for name, tag := range h.tags {
-				if strings.EqualFold(name, key) && value(tag) == want {
+				if strings.EqualFold(name, key) && ptr.Value(tag) == want {
 					matches++
 				}
 			}
@@ -117,7 +122,7 @@ func (hs *hosts) matching(selector map[string]string) []member {
 // membersOf reads a pool, which may list addresses that no host has any more.
 func (hs *hosts) membersOf(item *armnetwork.BackendAddressPool) []member {
 	var members []member
-	properties := value(item.Properties)
+	properties := ptr.Value(item.Properties)
 	for _, configuration := range properties.BackendIPConfigurations {
 		id := fold(configuration.ID)
 		nic, _, _ := strings.Cut(id, "/ipconfigurations/")
@@ -127,7 +132,7 @@ func (hs *hosts) membersOf(item *armnetwork.BackendAddressPool) []member {
 		return members
 	}
 	for _, address := range properties.LoadBalancerBackendAddresses {
-		if ip := value(value(address.Properties).IPAddress); ip != "" {
+		if ip := ptr.Value(ptr.Value(address.Properties).IPAddress); ip != "" {
 			members = append(members, cmp.Or(hs.byIP[ip], &host{member: member{name: strings.TrimSuffix(fold(address.Name), "_"+ip), ip: ip}}).member)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // The kinds of resource, as plans name them.
@@ -76,7 +78,7 @@ func sided(name string, internal bool) string {
 }
 
 // fold makes IDs and names comparable. Azure returns them in whatever case was last written.
-func fold(id *string) string { return strings.ToLower(value(id)) }
+func fold(id *string) string { return strings.ToLower(ptr.Value(id)) }
 
 func lastName(id string) string {
 	if id == "" {
@@ -85,22 +87,7 @@ func lastName(id string) string {
 	return path.Base(id)
 }
 
-// value reads one of the SDK's optional fields.
-func value[T any](field *T) T {
-	if field == nil {
-		var zero T
-		return zero
-	}
-	return *field
-}
-
 // keyed is a live or wanted resource.
 type keyed interface{ key() engine.Key }
 
-func keysOf[T keyed](items []T) []engine.Key {
-	keys := make([]engine.Key, len(items))
-	for i, item := range items {
-		keys[i] = item.key()
-	}
-	return keys
-}
+func keysOf[T keyed](items []T) []engine.Key { return lists.Map(items, T.key) }

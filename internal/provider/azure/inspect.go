@@ -5,14 +5,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ballast/ballast/internal/cidr"
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // Inspect implements engine.Snapshot.
 func (s *snapshot) Inspect(owner engine.Owner) engine.Inspection {
 	h, inspection := s.heldBy(owner), engine.Inspection{Blocked: map[string]string{}}
-	set, members := h.servingRules(), value(s.currentPool(h)).members
+	set, members := h.servingRules(), ptr.Value(s.currentPool(h)).members
 	if set == nil {
 		return inspection
 	}
@@ -51,7 +53,7 @@ func (s *snapshot) admitsEveryone(r rule, m member, address string) bool {
 func (s *snapshot) deciding(source []string, protocol, to string, port int32) *securityRule {
 	source = append(source, anything, "0.0.0.0/0")
 	applying := lists.Filter(s.securityRules, func(r securityRule) bool {
-		reached := allWithin([]string{to}, r.targets()) || s.hosts.byIP[to] != nil && slices.Contains(r.targets(), virtualNetworkTag)
+		reached := cidr.AllWithin([]string{to}, r.targets()) || s.hosts.byIP[to] != nil && slices.Contains(r.targets(), virtualNetworkTag)
 		return reached && !strings.HasSuffix(r.oddities, outbound) && len(lists.Common(r.sources, source)) > 0 &&
 			(r.protocol == anything || r.protocol == protocol) && slices.ContainsFunc(r.ports, func(ports string) bool { return hasPort(ports, int(port)) })
 	})

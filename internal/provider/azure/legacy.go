@@ -9,8 +9,10 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
+	"github.com/ballast/ballast/internal/cidr"
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // Legacies implements engine.Snapshot.
@@ -36,7 +38,7 @@ type serviceParts struct {
 }
 
 func (s *snapshot) legaciesOn(item *armnetwork.LoadBalancer) []engine.Legacy {
-	on, properties := upstreamSite(item), value(item.Properties)
+	on, properties := upstreamSite(item), ptr.Value(item.Properties)
 	frontends := lists.Map(properties.FrontendIPConfigurations, func(f *armnetwork.FrontendIPConfiguration) *frontend { return s.liveFrontend(f, on) })
 	rules, services := lists.Map(properties.LoadBalancingRules, liveRule), map[string]*serviceParts{}
 	partsOf := func(name string) *serviceParts {
@@ -79,8 +81,8 @@ func (s *snapshot) legacy(id string, f *frontend, parts *serviceParts) engine.Le
 		l, l.Unfit = ip.describe(l), ip.whyUnfit()
 	}
 	l.AdmitsBeyond = func(ranges []string) bool {
-		entries := value(s.entriesOf(engine.Owner{}, heritage{name: id}, f.address, parts.rules)).rules
-		wider := func(r securityRule) bool { return !r.deny && !allWithin(r.sources, ranges) }
+		entries := ptr.Value(s.entriesOf(engine.Owner{}, heritage{name: id}, f.address, parts.rules)).rules
+		wider := func(r securityRule) bool { return !r.deny && !cidr.AllWithin(r.sources, ranges) }
 		// The group's default rules admit the whole virtual network.
 		return slices.ContainsFunc(entries, wider) || f.internal && !slices.ContainsFunc(entries, func(r securityRule) bool { return r.deny })
 	}
@@ -91,7 +93,7 @@ func (s *snapshot) legacy(id string, f *frontend, parts *serviceParts) engine.Le
 func (ip *publicIP) describe(l engine.Legacy) engine.Legacy {
 	l.Aliases = []string{ip.name, ip.id, ip.resourceGroup() + "/" + ip.name}
 	if services := ip.services(); len(services) == 1 && ip.legacyID() == l.ID {
-		l.Owner, l.Cluster = services[0], cmp.Or(value(ip.tags[upstreamClusterTag]), value(ip.tags[oldClusterTag]), l.Cluster)
+		l.Owner, l.Cluster = services[0], cmp.Or(ptr.Value(ip.tags[upstreamClusterTag]), ptr.Value(ip.tags[oldClusterTag]), l.Cluster)
 		l.Resources = append(l.Resources, engine.ResourceRef{Kind: kindPublicIP, Name: ip.name, ID: ip.id})
 	}
 	return l
@@ -116,13 +118,13 @@ func (ip *publicIP) whyUnfit() string {
 
 func (p *serviceParts) whyUnfit(balancer *armnetwork.LoadBalancer, id string, all []rule) string {
 	switch {
-	case value(value(balancer.SKU).Name) != armnetwork.LoadBalancerSKUNameStandard:
+	case ptr.Value(ptr.Value(balancer.SKU).Name) != armnetwork.LoadBalancerSKUNameStandard:
 		return "its load balancer does not have the SKU Standard"
 	case len(p.frontends) > 1:
 		return "it has an IPv6 frontend too"
 	case len(p.frontends) == 0 || slices.ContainsFunc(lists.Without(all, p.rules), func(r rule) bool { return r.frontend == p.frontends[0].name }):
 		return "it shares its frontend with others"
-	case slices.ContainsFunc(value(balancer.Properties).Probes, func(item *armnetwork.Probe) bool { return readMark(liveProbe(item).path).heritage.name == id }):
+	case slices.ContainsFunc(ptr.Value(balancer.Properties).Probes, func(item *armnetwork.Probe) bool { return readMark(liveProbe(item).path).heritage.name == id }):
 		return "Ballast has adopted it under another cluster name"
 	}
 	return ""

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // scaleSetReaders bounds the scale sets whose interfaces are listed at once.
@@ -78,9 +79,9 @@ func (p *Provider) listNodeInterfaces(ctx context.Context, sets []*armcompute.Vi
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(scaleSetReaders)
 	for i, set := range sets {
-		if value(value(set.Properties).OrchestrationMode) != armcompute.OrchestrationModeFlexible {
+		if ptr.Value(ptr.Value(set.Properties).OrchestrationMode) != armcompute.OrchestrationModeFlexible {
 			group.Go(func() error {
-				return list(ctx, p, value(set.ID)+"/networkInterfaces", scaleSetNetworkVersion, &interfaces[i])
+				return list(ctx, p, ptr.Value(set.ID)+"/networkInterfaces", scaleSetNetworkVersion, &interfaces[i])
 			})
 		}
 	}

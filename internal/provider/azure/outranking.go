@@ -6,13 +6,15 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ballast/ballast/internal/cidr"
 	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // warnOfForeignRules names the security rules that take precedence over ours and
 // admit more, or less, than the spec declares.
 func (d *designer) warnOfForeignRules() {
-	if len(value(d.security).rules) == 0 {
+	if len(ptr.Value(d.security).rules) == 0 {
 		return
 	}
 	for _, foreign := range d.securityRules {
@@ -24,10 +26,10 @@ func (d *designer) warnOfForeignRules() {
 			continue
 		}
 		switch {
-		case foreign.deny && (hasTag(foreign.sources) || hasTag(d.sources()) || anyOverlap(foreign.sources, d.sources())):
-			d.warnf("security rule %s (priority %d) is not ours, and blocks declared traffic", foreign.name, foreign.priority)
-		case !foreign.deny && !slices.Equal(foreign.sources, []string{probeTag}) && !allWithin(foreign.sources, d.sources()):
-			d.warnf("security rule %s (priority %d) is not ours, and admits traffic that is not declared", foreign.name, foreign.priority)
+		case foreign.deny && (hasTag(foreign.sources) || hasTag(d.sources()) || cidr.AnyOverlap(foreign.sources, d.sources())):
+			d.warnings.Addf("security rule %s (priority %d) is not ours, and blocks declared traffic", foreign.name, foreign.priority)
+		case !foreign.deny && !slices.Equal(foreign.sources, []string{probeTag}) && !cidr.AllWithin(foreign.sources, d.sources()):
+			d.warnings.Addf("security rule %s (priority %d) is not ours, and admits traffic that is not declared", foreign.name, foreign.priority)
 		}
 	}
 }
@@ -36,7 +38,7 @@ func (d *designer) warnOfForeignRules() {
 // It cannot tell what a service tag holds, and assumes the worst.
 func (d *designer) isReachedBy(foreign securityRule) bool {
 	own := d.security.rules[0]
-	reached := hasTag(foreign.targets()) || anyOverlap(foreign.targets(), own.targets()) ||
+	reached := hasTag(foreign.targets()) || cidr.AnyOverlap(foreign.targets(), own.targets()) ||
 		slices.ContainsFunc(own.destinations, engine.Value.Pending) && slices.Contains(foreign.targets(), anything)
 	return reached && slices.ContainsFunc(d.rules.rules, func(r rule) bool {
 		return (foreign.protocol == anything || foreign.protocol == r.protocol) &&
@@ -45,7 +47,7 @@ func (d *designer) isReachedBy(foreign securityRule) bool {
 }
 
 func hasTag(ranges []string) bool {
-	return slices.ContainsFunc(ranges, func(r string) bool { return !prefixOf(r).IsValid() && !strings.Contains(r, ":") })
+	return slices.ContainsFunc(ranges, func(r string) bool { return !cidr.Parse(r).IsValid() && !strings.Contains(r, ":") })
 }
 
 func hasPort(ports string, port int) bool {

@@ -189,7 +189,7 @@ func (b *pool) changeInterface(m member, join bool) func(*engine.Values) engine.
 		isThisPool := func(r object) bool { return strings.EqualFold(r.text("id"), b.id()) }
 		switch pools := configuration.items(poolReferences); {
 		case configuration == nil && join:
-			return engine.Classify(engine.Absent, fmt.Errorf("its interface has no IP configuration %s", name))
+			return engine.Errorf(engine.Absent, "its interface has no IP configuration %s", name)
 		case !join:
 			configuration.setItems(poolReferences, slices.DeleteFunc(pools, isThisPool))
 		case !slices.ContainsFunc(pools, isThisPool):

@@ -8,19 +8,13 @@ package azure
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	azcloud "github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
-	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
 	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/engine"
@@ -83,39 +77,6 @@ func clientOptions(endpoint string, transport http.RoundTripper) *arm.ClientOpti
 	// ValidateCloud allows plain HTTP on loopback only.
 	options.InsecureAllowCredentialWithHTTP = strings.HasPrefix(endpoint, "http://")
 	return options
-}
-
-func newCredential(token string, options azcore.ClientOptions) (azcore.TokenCredential, error) {
-	if token != "" {
-		return fixedToken(token), nil
-	}
-	chain, err := azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{ClientOptions: options})
-	if err != nil {
-		return nil, fmt.Errorf("setting up Azure credentials: %w", err)
-	}
-	return classifiedCredential{chain}, nil
-}
-
-type fixedToken string
-
-func (t fixedToken) GetToken(context.Context, policy.TokenRequestOptions) (azcore.AccessToken, error) {
-	return azcore.AccessToken{Token: string(t), ExpiresOn: time.Now().Add(time.Hour)}, nil
-}
-
-// classifiedCredential tells a missing login from a passing failure. Neither is
-// Denied, which a firewall lifecycle may excuse.
-type classifiedCredential struct{ azcore.TokenCredential }
-
-// loginError is a failure to get a token that another try would not cure.
-type loginError struct{ error }
-
-func (c classifiedCredential) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
-	token, err := c.TokenCredential.GetToken(ctx, options)
-	refusal, answered := errors.AsType[*azidentity.AuthenticationFailedError](err)
-	if err == nil || ctx.Err() != nil || answered && refusal.RawResponse != nil && engine.IsPassing(refusal.RawResponse.StatusCode) {
-		return token, err
-	}
-	return token, loginError{fmt.Errorf("no usable Azure credentials; run \"az login\" or set up an identity: %w", err)}
 }
 
 // Scope says where the provider works.

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
 	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // publicIP is a Standard static public IP. Only those with our mark are ever written.
@@ -39,26 +38,26 @@ type publicIP struct {
 const maxIPIdleMinutes = 30
 
 func (p *Provider) livePublicIP(item *armnetwork.PublicIPAddress) *publicIP {
-	properties := value(item.Properties)
+	properties := ptr.Value(item.Properties)
 	ip := &publicIP{
-		p: p, id: value(item.ID), name: fold(item.Name), address: value(properties.IPAddress),
-		dnsLabel: fold(value(properties.DNSSettings).DomainNameLabel), idleMinutes: value(properties.IdleTimeoutInMinutes),
-		usedBy: fold(value(properties.IPConfiguration).ID), state: string(value(properties.ProvisioningState)),
+		p: p, id: ptr.Value(item.ID), name: fold(item.Name), address: ptr.Value(properties.IPAddress),
+		dnsLabel: fold(ptr.Value(properties.DNSSettings).DomainNameLabel), idleMinutes: ptr.Value(properties.IdleTimeoutInMinutes),
+		usedBy: fold(ptr.Value(properties.IPConfiguration).ID), state: string(ptr.Value(properties.ProvisioningState)),
 	}
 	if properties.NatGateway != nil {
 		ip.usedBy = fold(properties.NatGateway.ID)
 	}
-	text := value(item.Tags[markTag])
+	text := ptr.Value(item.Tags[markTag])
 	ip.tags, ip.mark = item.Tags, readMark(text)
-	ip.adopted, ip.ours = ip.recognise(ip.mark, value(item.Tags[adoptedTag]))
+	ip.adopted, ip.ours = ip.recognise(ip.mark, ptr.Value(item.Tags[adoptedTag]))
 	ip.marked, ip.ours = text != "", ip.ours && ip.inOurGroup()
 	switch {
-	case value(value(item.SKU).Name) != armnetwork.PublicIPAddressSKUNameStandard:
+	case ptr.Value(ptr.Value(item.SKU).Name) != armnetwork.PublicIPAddressSKUNameStandard:
 		ip.unfit = "does not have the SKU Standard"
-	case value(properties.PublicIPAddressVersion) == armnetwork.IPVersionIPv6:
+	case ptr.Value(properties.PublicIPAddressVersion) == armnetwork.IPVersionIPv6:
 		ip.unfit = "is not IPv4"
-	case !strings.EqualFold(value(item.Location), p.cloud.Location):
-		ip.unfit = "is in " + value(item.Location) + ", not " + p.cloud.Location
+	case !strings.EqualFold(ptr.Value(item.Location), p.cloud.Location):
+		ip.unfit = "is in " + ptr.Value(item.Location) + ", not " + p.cloud.Location
 	}
 	return ip
 }
@@ -112,15 +111,8 @@ func (ip *publicIP) Rewrite(record engine.Record) []engine.Edit {
 func (ip *publicIP) changesFrom(old *publicIP) engine.Changes {
 	var c engine.Changes
 	c.Add("dnsLabel", old.dnsLabel, ip.dnsLabel)
-	c.Add("idleTimeout", withUnit(old.idleMinutes, "m"), withUnit(ip.idleMinutes, "m"))
+	c.Add("idleTimeout", engine.WithUnit(old.idleMinutes, "m"), engine.WithUnit(ip.idleMinutes, "m"))
 	return c
-}
-
-func withUnit(n int32, unit string) string {
-	if n == 0 {
-		return ""
-	}
-	return strconv.Itoa(int(n)) + unit
 }
 
 // Delete implements engine.Body. The cloud refuses while anything uses the IP.
@@ -148,7 +140,7 @@ func (ip *publicIP) checkMark(current object) error {
 		return nil // it is being adopted
 	}
 	if _, ours := ip.recognise(m, tags.text(adoptedTag)); !ours || m.owner != ip.mark.owner {
-		return engine.Classify(engine.Conflict, fmt.Errorf("%s exists without this load balancer's mark", ip.name))
+		return engine.Errorf(engine.Conflict, "%s exists without this load balancer's mark", ip.name)
 	}
 	return nil
 }

@@ -5,12 +5,14 @@ import (
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // noteFailure records whether an object has failed, and is not repaired yet.
 func (s *snapshot) noteFailure(id string, state *armnetwork.ProvisioningState) bool {
 	repairing, _ := s.p.writing.Load(document{id: id}.Key())
-	s.failed[id] = value(state) == stateFailed || isRunning(string(value(state))) && repairing == any(true)
+	s.failed[id] = ptr.Value(state) == stateFailed || isRunning(string(ptr.Value(state))) && repairing == any(true)
 	return s.failed[id]
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // listResources presents what is live to the engine, with what each part needs
@@ -43,12 +44,12 @@ func (s *snapshot) foreignUsers(on site) []engine.Resource {
 			add("loadBalancingRule", r.name, r.pool)
 		}
 	}
-	parts := value(s.observedBalancer(on).Properties)
+	parts := ptr.Value(s.observedBalancer(on).Properties)
 	for _, r := range parts.OutboundRules {
-		add("outboundRule", fold(r.Name), lastName(fold(value(value(r.Properties).BackendAddressPool).ID)))
+		add("outboundRule", fold(r.Name), lastName(fold(ptr.Value(ptr.Value(r.Properties).BackendAddressPool).ID)))
 	}
 	for _, r := range parts.InboundNatRules {
-		add("inboundNatRule", fold(r.Name), lastName(fold(value(value(r.Properties).BackendAddressPool).ID)))
+		add("inboundNatRule", fold(r.Name), lastName(fold(ptr.Value(ptr.Value(r.Properties).BackendAddressPool).ID)))
 	}
 	for _, item := range parts.BackendAddressPools {
 		if b := s.pools[poolKey{on, fold(item.Name)}]; b.adopted && b.byNIC && slices.ContainsFunc(b.members, member.inScaleSet) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 const probeSuffix = "-probe"
@@ -48,16 +49,16 @@ type probe struct {
 }
 
 func liveRule(item *armnetwork.LoadBalancingRule) rule {
-	properties := value(item.Properties)
-	name := func(r *armnetwork.SubResource) string { return lastName(fold(value(r).ID)) }
+	properties := ptr.Value(item.Properties)
+	name := func(r *armnetwork.SubResource) string { return lastName(fold(ptr.Value(r).ID)) }
 	r := rule{
-		name: fold(item.Name), protocol: strings.ToLower(string(value(properties.Protocol))),
-		port: value(properties.FrontendPort), backendPort: value(properties.BackendPort),
+		name: fold(item.Name), protocol: strings.ToLower(string(ptr.Value(properties.Protocol))),
+		port: ptr.Value(properties.FrontendPort), backendPort: ptr.Value(properties.BackendPort),
 		frontend: name(properties.FrontendIPConfiguration), pool: name(properties.BackendAddressPool), probe: name(properties.Probe),
-		floating: value(properties.EnableFloatingIP), distribution: cmp.Or(string(value(properties.LoadDistribution)), "Default"),
+		floating: ptr.Value(properties.EnableFloatingIP), distribution: cmp.Or(string(ptr.Value(properties.LoadDistribution)), "Default"),
 	}
 	if r.protocol == "tcp" {
-		r.idleMinutes = cmp.Or(value(properties.IdleTimeoutInMinutes), defaultIdleMinutes)
+		r.idleMinutes = cmp.Or(ptr.Value(properties.IdleTimeoutInMinutes), defaultIdleMinutes)
 	}
 	if r.pool == "" && len(properties.BackendAddressPools) > 0 {
 		r.pool = name(properties.BackendAddressPools[0])
@@ -66,10 +67,10 @@ func liveRule(item *armnetwork.LoadBalancingRule) rule {
 }
 
 func liveProbe(item *armnetwork.Probe) probe {
-	properties := value(item.Properties)
+	properties := ptr.Value(item.Properties)
 	return probe{
-		name: fold(item.Name), protocol: strings.ToLower(string(value(properties.Protocol))), path: value(properties.RequestPath),
-		port: value(properties.Port), interval: value(properties.IntervalInSeconds), threshold: value(properties.ProbeThreshold),
+		name: fold(item.Name), protocol: strings.ToLower(string(ptr.Value(properties.Protocol))), path: ptr.Value(properties.RequestPath),
+		port: ptr.Value(properties.Port), interval: ptr.Value(properties.IntervalInSeconds), threshold: ptr.Value(properties.ProbeThreshold),
 	}
 }
 
@@ -125,7 +126,7 @@ func (s *ruleSet) changesFrom(old *ruleSet) engine.Changes {
 	compare("backendPool", func(r rule) string { return r.pool })
 	compare("floatingIP", func(r rule) string { return strconv.FormatBool(r.floating) })
 	compare("distribution", func(r rule) string { return r.distribution })
-	compare("idleTimeout", func(r rule) string { return withUnit(r.idleMinutes, "m") })
+	compare("idleTimeout", func(r rule) string { return engine.WithUnit(r.idleMinutes, "m") })
 	c.AddList("healthCheck", lists.Map(old.probes, probe.String), lists.Map(s.probes, probe.String))
 	if len(c) == 0 {
 		compare("rules", func(r rule) string { return r.name + " with " + cmp.Or(r.probe, "no probe") })

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // securityRules is all of one owner's rules in the security group. They change in one write.
@@ -40,13 +41,13 @@ type securityRule struct {
 const anything = "*"
 
 func liveSecurityRule(item *armnetwork.SecurityRule) securityRule {
-	properties := value(item.Properties)
+	properties := ptr.Value(item.Properties)
 	either := func(one *string, many []*string) []string {
-		return lists.Without(lists.Set(lists.Map(append(many, one), value)), []string{""})
+		return lists.Without(lists.Set(lists.Map(append(many, one), ptr.Value)), []string{""})
 	}
 	r := securityRule{
-		name: fold(item.Name), priority: value(properties.Priority), protocol: strings.ToLower(string(value(properties.Protocol))),
-		deny:    strings.EqualFold(string(value(properties.Access)), "Deny"),
+		name: fold(item.Name), priority: ptr.Value(properties.Priority), protocol: strings.ToLower(string(ptr.Value(properties.Protocol))),
+		deny:    strings.EqualFold(string(ptr.Value(properties.Access)), "Deny"),
 		ports:   either(properties.DestinationPortRange, properties.DestinationPortRanges),
 		sources: either(properties.SourceAddressPrefix, properties.SourceAddressPrefixes),
 	}
@@ -56,7 +57,7 @@ func liveSecurityRule(item *armnetwork.SecurityRule) securityRule {
 	if sourcePorts := either(properties.SourcePortRange, properties.SourcePortRanges); !slices.Equal(sourcePorts, []string{anything}) {
 		r.oddities = " from the ports " + strings.Join(sourcePorts, " ")
 	}
-	if !strings.EqualFold(string(value(properties.Direction)), "Inbound") {
+	if !strings.EqualFold(string(ptr.Value(properties.Direction)), "Inbound") {
 		r.oddities += outbound
 	}
 	return r
@@ -178,7 +179,7 @@ func checkPriorities(group object, rules []securityRule) error {
 		for _, r := range rules {
 			if priority == strconv.Itoa(int(r.priority)) && !strings.EqualFold(other.text("name"), r.name) &&
 				strings.EqualFold(other.properties().text("direction"), "Inbound") {
-				return engine.Classify(engine.Conflict, fmt.Errorf("the rule %s has taken the priority %s", other.text("name"), priority))
+				return engine.Errorf(engine.Conflict, "the rule %s has taken the priority %s", other.text("name"), priority)
 			}
 		}
 	}

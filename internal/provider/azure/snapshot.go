@@ -9,6 +9,7 @@ import (
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // snapshot is an observation, sorted by owner.
@@ -43,23 +44,10 @@ type snapshot struct {
 	observed *observation
 }
 
-// held is what one owner has.
-type held struct {
-	mark      mark
-	publicIPs []*publicIP
-	frontends []*frontend
-	ruleSets  []*ruleSet
-	pools     []*pool
-	security  *securityRules
-	entries   *upstreamEntries
-	// busy lists the running operations on its public IPs.
-	busy []engine.Operation
-}
-
 // newSnapshot counts the legacies of the pending marks as adopted.
 func newSnapshot(p *Provider, o *observation, pending ...mark) *snapshot {
 	s := &snapshot{
-		p: p, observed: o, hosts: newHosts(o), subnets: value(o.network.Properties).Subnets,
+		p: p, observed: o, hosts: newHosts(o), subnets: ptr.Value(o.network.Properties).Subnets,
 		byID: map[string]*held{}, held: map[engine.Owner]*held{}, pools: map[poolKey]*pool{}, rules: map[site][]rule{}, adopters: map[string]string{},
 		failed: map[string]bool{},
 	}
@@ -129,13 +117,13 @@ func (s *snapshot) addPublicIPs(items []*armnetwork.PublicIPAddress) {
 			m.heritage.name = ip.adopted
 			s.learn(stem, m)
 			h := s.holder(stem)
-			h.publicIPs, h.busy = append(h.publicIPs, ip), append(h.busy, s.running(kindPublicIP, ip.id, item.Etag, value(item.Properties).ProvisioningState)...)
+			h.publicIPs, h.busy = append(h.publicIPs, ip), append(h.busy, s.running(kindPublicIP, ip.id, item.Etag, ptr.Value(item.Properties).ProvisioningState)...)
 		}
 	}
 }
 
 func (s *snapshot) addSecurityGroup(item *armnetwork.SecurityGroup) {
-	properties := value(item.Properties)
+	properties := ptr.Value(item.Properties)
 	s.busy = append(s.busy, s.running("networkSecurityGroup", s.p.securityGroupID(), item.Etag, properties.ProvisioningState)...)
 	s.noteFailure(s.p.securityGroupID(), properties.ProvisioningState)
 	for _, each := range properties.SecurityRules {
@@ -146,7 +134,7 @@ func (s *snapshot) addSecurityGroup(item *armnetwork.SecurityGroup) {
 		}
 		// Descriptions are not rewritten for a new manager, so they count last.
 		if h.mark.owner.IsZero() {
-			s.learn(r.name, readMark(value(value(each.Properties).Description)))
+			s.learn(r.name, readMark(ptr.Value(ptr.Value(each.Properties).Description)))
 		}
 		if h.security == nil {
 			h.security = &securityRules{p: s.p, failed: s.failed[s.p.securityGroupID()]}
@@ -157,14 +145,14 @@ func (s *snapshot) addSecurityGroup(item *armnetwork.SecurityGroup) {
 
 // observedBalancer is zero if the load balancer does not exist.
 func (s *snapshot) observedBalancer(on site) armnetwork.LoadBalancer {
-	return value(lists.Find(s.observed.balancers, func(item *armnetwork.LoadBalancer) bool {
-		return strings.EqualFold(value(item.ID), s.p.balancerID(on))
+	return ptr.Value(lists.Find(s.observed.balancers, func(item *armnetwork.LoadBalancer) bool {
+		return strings.EqualFold(ptr.Value(item.ID), s.p.balancerID(on))
 	}))
 }
 
 func (s *snapshot) addBalancer(balancer *armnetwork.LoadBalancer, on site) {
 	s.sites = append(s.sites, on)
-	properties := value(balancer.Properties)
+	properties := ptr.Value(balancer.Properties)
 	s.busy = append(s.busy, s.running("loadBalancer", s.p.balancerID(on), balancer.Etag, properties.ProvisioningState)...)
 	failed := s.noteFailure(s.p.balancerID(on), properties.ProvisioningState)
 	ruleSetOf := func(name string) *ruleSet {
@@ -203,7 +191,7 @@ func (s *snapshot) addBalancer(balancer *armnetwork.LoadBalancer, on site) {
 		b := &pool{p: s.p, name: name, site: on, members: s.hosts.membersOf(item)}
 		b.byNIC = strings.HasSuffix(strings.TrimSuffix(name, sharedSuffix), nicSuffix)
 		if _, ours := s.p.names.IDIn(name); !ours {
-			b.byNIC = len(value(item.Properties).BackendIPConfigurations) > 0
+			b.byNIC = len(ptr.Value(item.Properties).BackendIPConfigurations) > 0
 		}
 		h := s.holder(name)
 		s.pools[poolKey{on, name}], h.pools = b, append(h.pools, b)
@@ -211,11 +199,11 @@ func (s *snapshot) addBalancer(balancer *armnetwork.LoadBalancer, on site) {
 }
 
 func (s *snapshot) liveFrontend(item *armnetwork.FrontendIPConfiguration, on site) *frontend {
-	properties := value(item.Properties)
+	properties := ptr.Value(item.Properties)
 	f := &frontend{
-		p: s.p, name: fold(item.Name), site: on, address: value(properties.PrivateIPAddress),
-		publicIPID: value(value(properties.PublicIPAddress).ID), subnetID: value(value(properties.Subnet).ID),
-		pinned: value(properties.PrivateIPAllocationMethod) == armnetwork.IPAllocationMethodStatic,
+		p: s.p, name: fold(item.Name), site: on, address: ptr.Value(properties.PrivateIPAddress),
+		publicIPID: ptr.Value(ptr.Value(properties.PublicIPAddress).ID), subnetID: ptr.Value(ptr.Value(properties.Subnet).ID),
+		pinned: ptr.Value(properties.PrivateIPAllocationMethod) == armnetwork.IPAllocationMethodStatic,
 	}
 	if ip := s.publicIP(f.publicIPID); ip != nil {
 		f.address = ip.address
@@ -225,41 +213,6 @@ func (s *snapshot) liveFrontend(item *armnetwork.FrontendIPConfiguration, on sit
 
 func (s *snapshot) publicIP(id string) *publicIP {
 	return lists.Find(s.publicIPs, func(ip *publicIP) bool { return strings.EqualFold(ip.id, id) })
-}
-
-func (h *held) ruleSet(on site) *ruleSet {
-	return lists.Find(h.ruleSets, func(set *ruleSet) bool { return set.site == on })
-}
-
-// servingRules returns the owner's rules, if it has any, or nil.
-func (h *held) servingRules() *ruleSet {
-	return lists.Find(h.ruleSets, func(set *ruleSet) bool { return len(set.rules) > 0 })
-}
-
-// currentFrontend returns the frontend that clients have known longest, or nil.
-// Azure lists frontends in the order in which they were added.
-func (h *held) currentFrontend() *frontend {
-	set := h.servingRules()
-	served := lists.Find(h.frontends, func(f *frontend) bool { return set != nil && f.name == set.rules[0].frontend })
-	return cmp.Or(served, lists.Find(h.frontends, func(*frontend) bool { return true }))
-}
-
-func (h *held) address() string {
-	if f := h.currentFrontend(); f != nil {
-		return f.address
-	}
-	if len(h.publicIPs) > 0 {
-		return h.publicIPs[0].address
-	}
-	return ""
-}
-
-// currentPool returns the pool that the owner's rules use, or else one of its own, or nil.
-func (s *snapshot) currentPool(h *held) *pool {
-	if set := h.servingRules(); set != nil {
-		return s.pools[poolKey{set.site, set.rules[0].pool}]
-	}
-	return lists.Find(h.pools, func(*pool) bool { return true })
 }
 
 // Resources implements engine.Snapshot.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 	tf "github.com/ballast/ballast/internal/terraform"
 )
 
@@ -53,7 +54,7 @@ func (t *translator) note(body engine.Body) {
 	case *publicIP:
 		at := tf.At("azurerm_public_ip", body.name)
 		t.declared[strings.ToLower(body.id)] = at
-		t.noteIP(body.key(), value(t.publicIP(body.id)).address, at.Attribute("ip_address"))
+		t.noteIP(body.key(), ptr.Value(t.publicIP(body.id)).address, at.Attribute("ip_address"))
 	case *pool:
 		t.declared[strings.ToLower(body.id())] = tf.At("azurerm_lb_backend_address_pool", body.name)
 	case *frontend:
@@ -106,7 +107,7 @@ func (t *translator) checkSound(id string) error {
 }
 
 func (t *translator) observedParts(on site) armnetwork.LoadBalancerPropertiesFormat {
-	return value(t.observedBalancer(on).Properties)
+	return ptr.Value(t.observedBalancer(on).Properties)
 }
 
 // tags keeps the user's own, which Terraform would otherwise remove.
@@ -116,10 +117,10 @@ func (t *translator) tags(observed map[string]*string, ours map[string]string) t
 	}
 	for name, text := range observed {
 		if _, replaced := ours[name]; !replaced {
-			ours[name] = value(text)
+			ours[name] = ptr.Value(text)
 		}
 	}
 	return tf.Map(ours)
 }
 
-func zonesOf(zones []*string) tf.Value { return tf.Texts(lists.Set(lists.Map(zones, value))) }
+func zonesOf(zones []*string) tf.Value { return tf.Texts(lists.Set(lists.Map(zones, ptr.Value))) }

@@ -12,20 +12,21 @@ import (
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 	tf "github.com/ballast/ballast/internal/terraform"
 )
 
 const frontendBlock = "frontend_ip_configuration"
 
 func (ip *publicIP) translate(t *translator) ([]tf.Resource, error) {
-	observed := value(lists.Find(t.observed.publicIPs, func(item *armnetwork.PublicIPAddress) bool { return strings.EqualFold(value(item.ID), ip.id) }))
+	observed := ptr.Value(lists.Find(t.observed.publicIPs, func(item *armnetwork.PublicIPAddress) bool { return strings.EqualFold(ptr.Value(item.ID), ip.id) }))
 	return []tf.Resource{{
 		Address: t.declared[strings.ToLower(ip.id)], ID: ip.p.networkID("publicIPAddresses", ip.name), Lingers: true,
 		Arguments: tf.Arguments{
 			"name": tf.Text(ip.name), "resource_group_name": tf.Text(ip.p.cloud.ResourceGroup), "location": tf.Text(ip.p.cloud.Location),
 			"sku": tf.Text("Standard"), "allocation_method": tf.Text("Static"), "zones": zonesOf(observed.Zones),
 			"domain_name_label": tf.Text(ip.dnsLabel), "idle_timeout_in_minutes": tf.Positive(ip.idleMinutes),
-			"reverse_fqdn": tf.Text(value(value(value(observed.Properties).DNSSettings).ReverseFqdn)),
+			"reverse_fqdn": tf.Text(ptr.Value(ptr.Value(ptr.Value(observed.Properties).DNSSettings).ReverseFqdn)),
 			"tags":         t.tags(observed.Tags, map[string]string{markTag: ip.mark.identity().String(), clusterTag: ip.p.names.Cluster}),
 		},
 	}}, nil
@@ -88,8 +89,8 @@ func (t *translator) choosePrivateAddresses() {
 		taken[f.address] = true
 	}
 	for _, nic := range t.observed.interfaces {
-		for _, configuration := range value(nic.Properties).IPConfigurations {
-			taken[value(value(configuration.Properties).PrivateIPAddress)] = true
+		for _, configuration := range ptr.Value(nic.Properties).IPConfigurations {
+			taken[ptr.Value(ptr.Value(configuration.Properties).PrivateIPAddress)] = true
 		}
 	}
 	for i, f := range t.inline[true] {
@@ -104,9 +105,9 @@ func (t *translator) choosePrivateAddresses() {
 // lastFree starts from the top of a subnet. Azure starts from the bottom, with what we cannot see too.
 func (t *translator) lastFree(subnetID string, taken map[string]bool) string {
 	const reservedAtBottom = 4
-	subnet := value(value(lists.Find(t.subnets, func(s *armnetwork.Subnet) bool { return strings.EqualFold(value(s.ID), subnetID) })).Properties)
+	subnet := ptr.Value(ptr.Value(lists.Find(t.subnets, func(s *armnetwork.Subnet) bool { return strings.EqualFold(ptr.Value(s.ID), subnetID) })).Properties)
 	for _, text := range append(slices.Clone(subnet.AddressPrefixes), subnet.AddressPrefix) {
-		prefix, err := netip.ParsePrefix(value(text))
+		prefix, err := netip.ParsePrefix(ptr.Value(text))
 		if err != nil || !prefix.Addr().Is4() {
 			continue
 		}
@@ -142,7 +143,7 @@ func (t *translator) Containers() []tf.Resource {
 }
 
 func (t *translator) frontendArguments(f *frontend) tf.Arguments {
-	observed := value(lists.Find(t.observedParts(f.site).FrontendIPConfigurations, func(item *armnetwork.FrontendIPConfiguration) bool {
+	observed := ptr.Value(lists.Find(t.observedParts(f.site).FrontendIPConfigurations, func(item *armnetwork.FrontendIPConfiguration) bool {
 		return fold(item.Name) == f.name
 	}))
 	static, allocation := f.pinned || !t.export.Live, "Dynamic"

@@ -8,6 +8,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 	tf "github.com/ballast/ballast/internal/terraform"
 )
 
@@ -41,8 +42,8 @@ func (b *pool) translate(t *translator) ([]tf.Resource, error) {
 func (t *translator) poolAddresses(b *pool, pool tf.Address) []tf.Resource {
 	names := map[string]string{}
 	observed := lists.Find(t.observedParts(b.site).BackendAddressPools, func(item *armnetwork.BackendAddressPool) bool { return fold(item.Name) == b.name })
-	for _, address := range value(value(observed).Properties).LoadBalancerBackendAddresses {
-		names[value(value(address.Properties).IPAddress)] = value(address.Name)
+	for _, address := range ptr.Value(ptr.Value(observed).Properties).LoadBalancerBackendAddresses {
+		names[ptr.Value(ptr.Value(address.Properties).IPAddress)] = ptr.Value(address.Name)
 	}
 	return lists.Map(b.members, func(m member) tf.Resource {
 		name := cmp.Or(names[m.ip], fmt.Sprintf("%.60s_%s", m.name, m.ip))
@@ -62,8 +63,8 @@ type attachment struct{ id, configuration string }
 func (t *translator) interfacesByConfiguration() map[string]attachment {
 	all := map[string]attachment{}
 	for _, nic := range t.observed.interfaces {
-		for _, configuration := range value(nic.Properties).IPConfigurations {
-			all[fold(configuration.ID)] = attachment{value(nic.ID), value(configuration.Name)}
+		for _, configuration := range ptr.Value(nic.Properties).IPConfigurations {
+			all[fold(configuration.ID)] = attachment{ptr.Value(nic.ID), ptr.Value(configuration.Name)}
 		}
 	}
 	return all

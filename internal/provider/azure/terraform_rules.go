@@ -9,6 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 	tf "github.com/ballast/ballast/internal/terraform"
 )
 
@@ -24,15 +25,15 @@ func probeAddress(name string) tf.Address { return tf.At("azurerm_lb_probe", nam
 
 // probe states the count of probes, which the threshold overrides, as it is live.
 func (t *translator) probe(on site, p probe) tf.Resource {
-	observed := value(value(lists.Find(t.observedParts(on).Probes, func(item *armnetwork.Probe) bool { return fold(item.Name) == p.name })).Properties)
-	threshold := cmp.Or(p.threshold, value(observed.ProbeThreshold), 1)
+	observed := ptr.Value(ptr.Value(lists.Find(t.observedParts(on).Probes, func(item *armnetwork.Probe) bool { return fold(item.Name) == p.name })).Properties)
+	threshold := cmp.Or(p.threshold, ptr.Value(observed.ProbeThreshold), 1)
 	return tf.Resource{
 		Address: probeAddress(sidedOnce(p.name, on.internal)), ID: t.p.childID(on, probeList, p.name), Lingers: !strings.HasSuffix(p.name, recordSuffix),
 		Arguments: tf.Arguments{
 			"name": tf.Text(p.name), "loadbalancer_id": t.balancerAddress(on).Attribute("id"),
 			"protocol": tf.Text(titled(p.protocol)), "port": tf.Number(p.port), "request_path": tf.Text(p.path),
-			"interval_in_seconds": tf.Number(cmp.Or(p.interval, value(observed.IntervalInSeconds), recordProbeSeconds)),
-			"probe_threshold":     tf.Number(threshold), "number_of_probes": tf.Number(cmp.Or(value(observed.NumberOfProbes), threshold)),
+			"interval_in_seconds": tf.Number(cmp.Or(p.interval, ptr.Value(observed.IntervalInSeconds), recordProbeSeconds)),
+			"probe_threshold":     tf.Number(threshold), "number_of_probes": tf.Number(cmp.Or(ptr.Value(observed.NumberOfProbes), threshold)),
 		},
 	}
 }
@@ -46,12 +47,12 @@ func sidedOnce(name string, internal bool) string {
 }
 
 func (t *translator) rule(set *ruleSet, r rule) tf.Resource {
-	observed := value(value(lists.Find(t.observedParts(set.site).LoadBalancingRules, func(item *armnetwork.LoadBalancingRule) bool {
+	observed := ptr.Value(ptr.Value(lists.Find(t.observedParts(set.site).LoadBalancingRules, func(item *armnetwork.LoadBalancingRule) bool {
 		return fold(item.Name) == r.name
 	})).Properties)
 	reset, probeID := r.protocol == "tcp", tf.Text(t.p.childID(set.site, probeList, r.probe))
 	if t.export.Live {
-		reset = value(observed.EnableTCPReset)
+		reset = ptr.Value(observed.EnableTCPReset)
 	}
 	if slices.ContainsFunc(set.probes, func(p probe) bool { return p.name == r.probe }) {
 		probeID = probeAddress(sidedOnce(r.probe, set.internal)).Attribute("id")
@@ -63,8 +64,8 @@ func (t *translator) rule(set *ruleSet, r rule) tf.Resource {
 			"protocol": tf.Text(titled(r.protocol)), "frontend_port": tf.Number(r.port), "backend_port": tf.Number(r.backendPort),
 			"backend_address_pool_ids": tf.List(t.id(t.p.childID(set.site, poolList, r.pool)).If(r.pool != "")), "probe_id": probeID.If(r.probe != ""),
 			"floating_ip_enabled": tf.Bool(r.floating), "tcp_reset_enabled": tf.Bool(reset), "load_distribution": tf.Text(r.distribution),
-			"idle_timeout_in_minutes": tf.Number(cmp.Or(r.idleMinutes, value(observed.IdleTimeoutInMinutes), defaultIdleMinutes)),
-			"disable_outbound_snat":   tf.Bool(true).If(value(observed.DisableOutboundSnat)),
+			"idle_timeout_in_minutes": tf.Number(cmp.Or(r.idleMinutes, ptr.Value(observed.IdleTimeoutInMinutes), defaultIdleMinutes)),
+			"disable_outbound_snat":   tf.Bool(true).If(ptr.Value(observed.DisableOutboundSnat)),
 		},
 	}
 }
@@ -83,8 +84,8 @@ func (t *translator) securityRule(set *securityRules, r securityRule) tf.Resourc
 	}
 	// A release does not rewrite the descriptions.
 	if t.export.Live {
-		observed := lists.Find(value(t.observed.group.Properties).SecurityRules, func(item *armnetwork.SecurityRule) bool { return fold(item.Name) == r.name })
-		description = value(value(value(observed).Properties).Description)
+		observed := lists.Find(ptr.Value(t.observed.group.Properties).SecurityRules, func(item *armnetwork.SecurityRule) bool { return fold(item.Name) == r.name })
+		description = ptr.Value(ptr.Value(ptr.Value(observed).Properties).Description)
 	}
 	resourceGroup, group := t.p.groupAndName(t.p.cloud.SecurityGroup)
 	arguments := tf.Arguments{

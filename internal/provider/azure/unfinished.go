@@ -9,19 +9,20 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
 	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // running returns the operation, if any, that somebody else has going on an object.
 func (s *snapshot) running(kind, id string, etag *string, state *armnetwork.ProvisioningState) []engine.Operation {
 	_, ourOwn := s.p.writing.Load(document{id: id}.Key())
-	if ourOwn || !isRunning(string(value(state))) {
+	if ourOwn || !isRunning(string(ptr.Value(state))) {
 		return nil
 	}
 	return []engine.Operation{{
 		ID: fmt.Sprintf("%q", strings.ToLower(string(*state))), Key: engine.Key{Kind: kind, Name: lastName(id)},
 		Wait: func(ctx context.Context) error {
 			// With another etag, a running operation is no longer this one.
-			_, err := s.p.await(ctx, id, func(o object) bool { return !isRunning(o.state()) || o.text("etag") != value(etag) })
+			_, err := s.p.await(ctx, id, func(o object) bool { return !isRunning(o.state()) || o.text("etag") != ptr.Value(etag) })
 			return err
 		},
 	}}
@@ -29,14 +30,14 @@ func (s *snapshot) running(kind, id string, etag *string, state *armnetwork.Prov
 
 // noteBusyInterface files an interface's operation under the pools that it may be joining or leaving.
 func (s *snapshot) noteBusyInterface(nic *armnetwork.Interface) {
-	operations := s.running("networkInterface", value(nic.ID), nic.Etag, value(nic.Properties).ProvisioningState)
+	operations := s.running("networkInterface", ptr.Value(nic.ID), nic.Etag, ptr.Value(nic.Properties).ProvisioningState)
 	if len(operations) == 0 {
 		return
 	}
 	for _, b := range s.pools {
-		joining := slices.ContainsFunc(value(nic.Properties).IPConfigurations, func(c *armnetwork.InterfaceIPConfiguration) bool {
-			return slices.ContainsFunc(value(c.Properties).LoadBalancerBackendAddressPools, func(other *armnetwork.BackendAddressPool) bool {
-				return strings.EqualFold(value(other.ID), b.id())
+		joining := slices.ContainsFunc(ptr.Value(nic.Properties).IPConfigurations, func(c *armnetwork.InterfaceIPConfiguration) bool {
+			return slices.ContainsFunc(ptr.Value(c.Properties).LoadBalancerBackendAddressPools, func(other *armnetwork.BackendAddressPool) bool {
+				return strings.EqualFold(ptr.Value(other.ID), b.id())
 			})
 		})
 		listed := slices.ContainsFunc(b.members, func(m member) bool { return strings.HasPrefix(m.configuration, fold(nic.ID)+"/") })

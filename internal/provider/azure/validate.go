@@ -34,16 +34,11 @@ var (
 // ValidateCloud checks a Cloud's azure block.
 func ValidateCloud(cloud v1.AzureCloud) engine.Problems {
 	var problems engine.Problems
-	match := func(field, value string, pattern *regexp.Regexp, what string) {
-		if !pattern.MatchString(value) {
-			problems.Addf("spec.azure."+field, "%q is not %s", value, what)
-		}
-	}
-	match("subscription", cloud.Subscription, subscriptionID, "a subscription ID")
-	match("resourceGroup", cloud.ResourceGroup, groupName, "the name of a resource group")
-	match("location", cloud.Location, locationName, "a location, such as westeurope")
-	match("virtualNetwork", cloud.VirtualNetwork, groupedName, "the NAME or GROUP/NAME of a virtual network")
-	match("securityGroup", cloud.SecurityGroup, groupedName, "the NAME or GROUP/NAME of a network security group")
+	spec.Match(&problems, "spec.azure.subscription", cloud.Subscription, subscriptionID, "a subscription ID")
+	spec.Match(&problems, "spec.azure.resourceGroup", cloud.ResourceGroup, groupName, "the name of a resource group")
+	spec.Match(&problems, "spec.azure.location", cloud.Location, locationName, "a location, such as westeurope")
+	spec.Match(&problems, "spec.azure.virtualNetwork", cloud.VirtualNetwork, groupedName, "the NAME or GROUP/NAME of a virtual network")
+	spec.Match(&problems, "spec.azure.securityGroup", cloud.SecurityGroup, groupedName, "the NAME or GROUP/NAME of a network security group")
 	if cloud.DNSLabel != "" {
 		problems.Addf("spec.azure.dnsLabel", "can be only one load balancer's, so set it there")
 	}
@@ -87,7 +82,7 @@ func checkAddress(c *spec.Checked) {
 	switch {
 	case label == "":
 	case internal:
-		c.Warnf("azure.dnsLabel has no effect on an internal load balancer")
+		c.Warnings.Addf("azure.dnsLabel has no effect on an internal load balancer")
 	case !dnsLabel.MatchString(label):
 		c.Problems.Addf("spec.azure.dnsLabel", "%q is not 3 to 63 lower-case letters, digits and inner hyphens, starting with a letter", label)
 	}
@@ -116,9 +111,9 @@ func checkHealthCheck(c *spec.Checked, check *v1.HealthCheck) {
 		c.Problems.Addf("spec.healthCheck.unhealthyThreshold", "Azure takes at most %d, not %d", maxProbeThreshold, check.UnhealthyThreshold)
 	}
 	if check.Timeout.Duration != 0 {
-		c.Warnf("healthCheck.timeout has no effect on Azure")
+		c.Warnings.Addf("healthCheck.timeout has no effect on Azure")
 	}
 	if check.HealthyThreshold != 0 && check.HealthyThreshold != cmp.Or(check.UnhealthyThreshold, defaultProbeFailures) {
-		c.Warnf("healthCheck.healthyThreshold has no effect on Azure, which uses unhealthyThreshold in both directions")
+		c.Warnings.Addf("healthCheck.healthyThreshold has no effect on Azure, which uses unhealthyThreshold in both directions")
 	}
 }

@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/cidr"
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 	"github.com/ballast/ballast/internal/spec"
 )
 
@@ -27,7 +29,7 @@ func (d *designer) adoptedPool() *pool {
 // an adopted pool's scale-set nodes as they are: their scale set's model decides for them.
 func (d *designer) fitAdoption(b *pool) error {
 	if d.live.mark.record.Manager == cloudProvider {
-		hosts := lists.Filter(value(d.currentPool(d.live)).members, func(m member) bool { return d.hosts.byIP[m.ip] != nil })
+		hosts := lists.Filter(ptr.Value(d.currentPool(d.live)).members, func(m member) bool { return d.hosts.byIP[m.ip] != nil })
 		if err := engine.CheckKinship(ipsOf(hosts), ipsOf(b.members)); err != nil {
 			return err
 		}
@@ -37,7 +39,7 @@ func (d *designer) fitAdoption(b *pool) error {
 	}
 	live := d.pools[poolKey{d.site, b.name}]
 	if missing := lists.Filter(b.absentFrom(live), member.inScaleSet); len(missing) > 0 {
-		d.warnf("%s cannot join the adopted pool %s unless the scale set's model names it; azure.membership IP has no such limit",
+		d.warnings.Addf("%s cannot join the adopted pool %s unless the scale set's model names it; azure.membership IP has no such limit",
 			lists.Abridge(namesOf(missing), 5), b.name)
 	}
 	nodes := lists.Map(lists.Filter(live.members, member.inScaleSet), func(m member) member { m.failed = false; return m })
@@ -47,7 +49,7 @@ func (d *designer) fitAdoption(b *pool) error {
 
 // adoptedRuleName returns the name of upstream's rule for a port, since renaming a rule replaces it.
 func (d *designer) adoptedRuleName(wanted rule) string {
-	for _, r := range value(d.live.ruleSet(d.site)).rules {
+	for _, r := range ptr.Value(d.live.ruleSet(d.site)).rules {
 		if d.live.mark.heritage.covers(r.name) && r.protocol == wanted.protocol && r.port == wanted.port {
 			return r.name
 		}
@@ -57,7 +59,7 @@ func (d *designer) adoptedRuleName(wanted rule) string {
 
 // keepAdoptedSettings leaves to upstream's IP, which may be nil, what the spec does not state.
 func (d *designer) keepAdoptedSettings(live *publicIP) {
-	if d.ownIP.adopted = value(live).adopted; d.ownIP.adopted == "" {
+	if d.ownIP.adopted = ptr.Value(live).adopted; d.ownIP.adopted == "" {
 		return
 	}
 	if d.ownIP.dnsLabel = cmp.Or(d.ownIP.dnsLabel, live.dnsLabel); d.Spec.Azure.IdleTimeout.Duration == 0 {
@@ -70,7 +72,7 @@ func (d *designer) checkUpstreamsUsers(joining []member) error {
 	for _, r := range lists.Filter(d.snapshot.rules[d.site], func(r rule) bool { return d.pool.adopted && r.pool == d.pool.name && !d.isOurs(r.name) }) {
 		unnamed := func(m member) bool {
 			return !slices.ContainsFunc(d.securityRules, func(allow securityRule) bool {
-				return allow.admitsClientsTo(r) && allWithin([]string{m.ip}, allow.targets())
+				return allow.admitsClientsTo(r) && cidr.AllWithin([]string{m.ip}, allow.targets())
 			})
 		}
 		if len(d.pool.members) == 0 || !r.floating && !d.internal && slices.ContainsFunc(joining, unnamed) {

@@ -2,17 +2,13 @@ package azure
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
-	"slices"
-	"strings"
 	"time"
-
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/naming"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // chooseFrontend keeps the address that there is, unless the spec rules it out.
@@ -57,7 +53,7 @@ func (d *designer) chooseFrontend() error {
 // addressIsLost reports whether only security rules are left of a load balancer, and
 // nothing says what its address was.
 func (d *designer) addressIsLost() bool {
-	return len(value(d.live.security).rules) > 0 && len(d.live.frontends)+len(d.live.publicIPs) == 0 && d.frontend.address == ""
+	return len(ptr.Value(d.live.security).rules) > 0 && len(d.live.frontends)+len(d.live.publicIPs) == 0 && d.frontend.address == ""
 }
 
 // pinnedNeighbours lists the new frontends whose private addresses Azure could
@@ -76,7 +72,7 @@ func (d *designer) pinnedNeighbours() []engine.Key {
 // rememberedAddress returns the address in a floating load balancer's security
 // rules, which is all that is left once its frontend has been deleted by hand.
 func (d *designer) rememberedAddress() string {
-	if len(value(d.live.security).rules) == 0 || len(d.live.frontends) > 0 {
+	if len(ptr.Value(d.live.security).rules) == 0 || len(d.live.frontends) > 0 {
 		return ""
 	}
 	targets := d.live.security.rules[0].targets()
@@ -86,147 +82,6 @@ func (d *designer) rememberedAddress() string {
 	return targets[0]
 }
 
-func (d *designer) choosePublicIP() error {
-	var ip *publicIP
-	if d.Spec.Address != "" {
-		var err error
-		if ip, err = d.claim(); err != nil {
-			return &engine.FieldError{Field: "spec.address", Message: err.Error()}
-		}
-	} else if f := d.live.currentFrontend(); f != nil && !f.internal {
-		if ip = d.publicIP(f.publicIPID); ip == nil {
-			return fmt.Errorf("its public IP %s cannot be read; grant read access to it", f.publicIPID)
-		}
-	} else if len(d.live.publicIPs) > 0 {
-		ip = d.live.publicIPs[0]
-	}
-
-	if ip == nil || slices.Contains(d.live.publicIPs, ip) {
-		d.ownIP = &publicIP{
-			p: d.p, name: cmp.Or(value(ip).name, d.stem), mark: d.mark(), dnsLabel: d.Spec.Azure.DNSLabel,
-			idleMinutes: min(d.idleMinutes(), maxIPIdleMinutes),
-		}
-		d.keepAdoptedSettings(ip)
-		d.ownIP.id = d.p.networkID("publicIPAddresses", d.ownIP.name)
-		d.frontend.publicIPID, d.frontend.address = d.ownIP.id, value(ip).address
-		return nil
-	}
-	if label := d.Spec.Azure.DNSLabel; label != "" && label != ip.dnsLabel {
-		d.warnf("the DNS label %s is not set, because %s is your own IP and is never changed", label, ip.name)
-	}
-	d.frontend.publicIPID, d.frontend.address = ip.id, ip.address
-	return nil
-}
-
 func (d *designer) idleMinutes() int32 {
 	return cmp.Or(int32(d.Spec.Azure.IdleTimeout.Duration/time.Minute), defaultIdleMinutes)
-}
-
-// lookUp finds a public IP by address, name, GROUP/NAME or ID.
-func (s *snapshot) lookUp(reference string) *publicIP {
-	if ip := lists.Find(s.publicIPs, func(ip *publicIP) bool { return ip.address == reference }); ip != nil {
-		return ip
-	}
-	return cmp.Or(s.publicIP(reference), s.publicIP(s.p.networkID("publicIPAddresses", reference)))
-}
-
-// claim returns the public IP that the spec names, if the load balancer may have it.
-func (d *designer) claim() (*publicIP, error) {
-	reference := d.Spec.Address
-	ip := d.lookUp(reference)
-	if ip == nil {
-		return nil, fmt.Errorf("%q is not a public IP in resource group %s; for one in another group, write GROUP/NAME", reference, d.p.cloud.ResourceGroup)
-	}
-	holds := func(f *frontend) bool { return strings.EqualFold(f.publicIPID, ip.id) }
-	if slices.Contains(d.live.publicIPs, ip) || slices.ContainsFunc(d.live.frontends, holds) {
-		return ip, nil
-	}
-	rival, claimed := d.claimedBy[ip.id]
-	switch user := lists.Find(d.frontends, holds); {
-	case user != nil && user.recorded:
-		return nil, fmt.Errorf("%s is in use by %s", reference, user.mark.owner)
-	case ip.marked:
-		return nil, fmt.Errorf("%s belongs to another load balancer, %s", reference, ip.mark.owner)
-	case ip.usedBy != "":
-		return nil, fmt.Errorf("%s is in use by %s", reference, ip.usedBy)
-	case ip.unfit != "" || ip.address == "":
-		return nil, fmt.Errorf("%s %s", reference, cmp.Or(ip.unfit, "has no address yet"))
-	case claimed:
-		return nil, fmt.Errorf("%s is also named by %s, and two load balancers cannot share an address", reference, rival)
-	}
-	d.claimedBy[ip.id] = d.Owner
-	return ip, nil
-}
-
-func (d *designer) choosePrivateAddress() error {
-	current, name := d.live.currentFrontend(), d.Spec.Azure.Subnet
-	if d.upstream == "" {
-		name = cmp.Or(name, d.p.cloud.Subnet)
-	}
-	subnet := lists.Find(d.subnets, func(subnet *armnetwork.Subnet) bool { return strings.EqualFold(value(subnet.Name), name) })
-	switch {
-	case name == "" && current != nil && current.internal:
-		subnet = lists.Find(d.subnets, func(subnet *armnetwork.Subnet) bool { return strings.EqualFold(value(subnet.ID), current.subnetID) })
-	case name == "":
-		return &engine.FieldError{Field: "spec.azure.subnet", Message: "an internal load balancer needs one, here or in the Cloud"}
-	}
-	if subnet == nil {
-		return &engine.FieldError{Field: "spec.azure.subnet", Message: fmt.Sprintf("the network %s has no subnet %q", d.p.cloud.VirtualNetwork, name)}
-	}
-	d.frontend.subnetID, d.frontend.address = value(subnet.ID), d.Spec.Address
-	if d.Spec.Address == "" {
-		// If it is still free, a lost address is asked for again.
-		if lost := d.rememberedAddress(); lost != "" && d.checkPrivateAddress(subnet, lost) == nil {
-			d.frontend.address = lost
-		}
-		return nil
-	}
-	if err := d.checkPrivateAddress(subnet, d.Spec.Address); err != nil {
-		return &engine.FieldError{Field: "spec.address", Message: err.Error()}
-	}
-	d.claimedBy[d.Spec.Address] = d.Owner
-	return nil
-}
-
-func (d *designer) checkPrivateAddress(subnet *armnetwork.Subnet, address string) error {
-	properties := value(subnet.Properties)
-	ranges := lists.Without(lists.Map(append(slices.Clone(properties.AddressPrefixes), properties.AddressPrefix), value), []string{""})
-	user := lists.Find(d.frontends, func(f *frontend) bool { return f.address == address })
-	rival, claimed := d.claimedBy[address]
-	switch {
-	case slices.Contains(d.live.frontends, user):
-	case !anyOverlap([]string{address}, ranges):
-		return fmt.Errorf("%s is not in the subnet %s (%s)", address, value(subnet.Name), strings.Join(ranges, ", "))
-	case user != nil && user.recorded:
-		return fmt.Errorf("%s is in use by %s", address, user.mark.owner)
-	case user != nil || d.hosts.byIP[address] != nil:
-		return fmt.Errorf("%s is in use", address)
-	case claimed:
-		return fmt.Errorf("%s is also named by %s, and two load balancers cannot share an address", address, rival)
-	}
-	return nil
-}
-
-// checkRelease refuses to give up an address that another spec names, even one
-// that has failed. keeps is the frontend that the owner stays on, or nil.
-func (b *batch) checkRelease(intent engine.Intent, keeps *frontend) error {
-	h := b.heldBy(intent.Owner)
-	address := h.address()
-	if address == "" || keeps != nil && keeps.address == address {
-		return nil
-	}
-	ip := b.lookUp(address)
-	usersOwn := ip != nil && !ip.ours
-	for _, other := range b.intents {
-		if other.Spec == nil || other.Spec.Address == "" || other.Owner == intent.Owner {
-			continue
-		}
-		switch named := other.Spec.Address == address || ip != nil && b.lookUp(other.Spec.Address) == ip; {
-		case named && !usersOwn:
-			return fmt.Errorf("this would release %s, which %s names as its address", address, other.Owner)
-		case named && intent.Pruned:
-			return fmt.Errorf("pruning it would leave nothing on %s, which %s can take only afterwards; destroy it by name, then apply", address, other.Owner)
-		}
-	}
-	return nil
 }

@@ -8,20 +8,24 @@ import (
 	"strings"
 
 	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/cidr"
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 	"github.com/ballast/ballast/internal/spec"
 )
 
 // choosePool returns the same pool to all load balancers that name it.
-func (d *designer) choosePool() error {
+func (d *designer) choosePool() (err error) {
 	b := d.adoptedPool()
 	if b == nil {
 		b = &pool{p: d.p, site: d.site, byNIC: cmp.Or(d.Spec.Azure.Membership, d.p.cloud.Membership) == v1.AzureByNIC}
 		b.name = d.poolName(b.byNIC)
 	}
 	at := poolKey{d.site, b.name}
-	b.members = d.chooseMembers(d.pools[at])
+	if b.members, err = d.chooseMembers(d.pools[at]); err != nil {
+		return err
+	}
 	if err := d.fitAdoption(b); err != nil {
 		return err
 	}
@@ -37,7 +41,7 @@ func (d *designer) choosePool() error {
 	if len(d.Spec.SourceRanges) > 0 {
 		return &engine.FieldError{Field: "spec.sourceRanges", Message: "cannot be enforced: " + problem}
 	}
-	d.warnf("%s, so its rules admit nothing there", problem)
+	d.warnings.Addf("%s, so its rules admit nothing there", problem)
 	return nil
 }
 
@@ -68,49 +72,20 @@ func (d *designer) poolName(byNIC bool) string {
 	return sided(stem, d.internal) + suffix
 }
 
-// chooseMembers stands by the members there are if it finds no host, which is far
-// more often a mistake than a wish for an outage. live may be nil.
-func (d *designer) chooseMembers(live *pool) []member {
-	backends := d.Spec.Backends
-	members := d.namedMembers()
-	if backends.Selector != nil {
-		members = d.hosts.matching(backends.Selector)
+// chooseMembers takes the live pool, which may be nil.
+func (d *designer) chooseMembers(live *pool) ([]member, error) {
+	roster := engine.Roster[member]{
+		Backends: d.Spec.Backends, Warnings: &d.warnings, Matching: d.hosts.matching, Named: d.hosts.named,
+		Place: "network " + d.p.cloud.VirtualNetwork + " and resource group " + d.p.cloud.ResourceGroup,
 	}
-	switch {
-	case len(members) > 0:
-		return members
-	case backends.Instances != nil && len(backends.Instances) == 0:
-		d.warnf("instances is empty, so nothing answers on its ports")
-		return nil
-	}
-	outcome := "it has no backends"
-	if live != nil {
-		members = live.members
-	} else if old := d.currentPool(d.live); old != nil {
-		members = lists.Filter(old.members, func(m member) bool { return d.hosts.byIP[m.ip] != nil })
-	}
-	if len(members) > 0 {
-		outcome = "it keeps the backends it has"
-	}
-	d.warnf("no VM was found for it in network %s, so %s", d.p.cloud.VirtualNetwork, outcome)
-	return members
-}
-
-func (d *designer) namedMembers() []member {
-	var members []member
-	var missing []string
-	for _, reference := range d.Spec.Backends.Instances {
-		if h := d.hosts.named(reference); h == nil {
-			missing = append(missing, reference)
-		} else {
-			members = append(members, h.member)
+	found, err := roster.Find()
+	slices.SortFunc(found, func(a, b member) int { return strings.Compare(a.name, b.name) })
+	return roster.OrCurrent(slices.Compact(found), func() []member {
+		if live != nil {
+			return live.members
 		}
-	}
-	if len(missing) > 0 {
-		d.warnf("no VM %s exists in network %s and resource group %s", lists.Abridge(missing, 5), d.p.cloud.VirtualNetwork, d.p.cloud.ResourceGroup)
-	}
-	slices.SortFunc(members, func(a, b member) int { return strings.Compare(a.name, b.name) })
-	return slices.Compact(members)
+		return lists.Filter(ptr.Value(d.currentPool(d.live)).members, func(m member) bool { return d.hosts.byIP[m.ip] != nil })
+	}), err
 }
 
 // checkPoolUsers looks after the load balancers that a change of a shared pool
@@ -148,7 +123,7 @@ func (d *designer) checkPoolUsers() error {
 		others = append(others, owner.String())
 	}
 	if len(others) > 0 {
-		d.warnf("the change of its pool also reaches %s", strings.Join(others, ", "))
+		d.warnings.Addf("the change of its pool also reaches %s", strings.Join(others, ", "))
 	}
 	return nil
 }
@@ -159,7 +134,7 @@ func (b *batch) isDeleted(owner engine.Owner) bool {
 
 func (h *held) guardsAll(members []member) bool {
 	return len(members) == 0 || h.security != nil && !slices.ContainsFunc(h.security.rules, func(r securityRule) bool {
-		return !allWithin(addressesOf(members), r.targets())
+		return !cidr.AllWithin(addressesOf(members), r.targets())
 	})
 }
 

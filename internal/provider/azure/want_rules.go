@@ -58,7 +58,7 @@ func (d *designer) wantProbes() []probe {
 	if check == nil {
 		first := slices.IndexFunc(d.Spec.Ports, func(port v1.Port) bool { return port.Protocol == v1.TCP })
 		if first < 0 {
-			d.warnf("every backend gets traffic, healthy or not, because there is no TCP port to probe; add a healthCheck")
+			d.warnings.Addf("every backend gets traffic, healthy or not, because there is no TCP port to probe; add a healthCheck")
 			return nil
 		}
 		check = &v1.HealthCheck{Protocol: v1.TCP, Port: d.Spec.Ports[first].TargetPort}

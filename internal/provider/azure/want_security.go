@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/ballast/ballast/internal/cidr"
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/naming"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // All allows come before all denies. Any mix of old and new rules then admits
@@ -27,10 +29,10 @@ const (
 // chooseSecurity admits the declared clients and, if they are not everyone, denies
 // the rest: the group's default rules admit the whole virtual network.
 func (d *designer) chooseSecurity() error {
-	live := value(d.live.security).rules
+	live := ptr.Value(d.live.security).rules
 	// While members change, old and new ports alike reach old and new members.
-	old := value(d.currentPool(d.live)).members
-	all := slices.Concat(d.pool.members, old, value(d.pools[poolKey{d.site, d.pool.name}]).members)
+	old := ptr.Value(d.currentPool(d.live)).members
+	all := slices.Concat(d.pool.members, old, ptr.Value(d.pools[poolKey{d.site, d.pool.name}]).members)
 	final, wide := d.wantSecurityRules(d.pool.members), d.wantSecurityRules(all)
 	if len(wide) == 0 {
 		return nil
@@ -57,12 +59,12 @@ func (d *designer) chooseSecurity() error {
 // After a failed write, the rules that read as gone may still serve, so what is
 // shut stays shut until the repair.
 func (d *designer) closeReassigned(rules []securityRule) []securityRule {
-	live := value(d.live.servingRules())
+	live := ptr.Value(d.live.servingRules())
 	for _, old := range live.rules {
 		reassigned := slices.ContainsFunc(d.rules.rules, func(r rule) bool {
 			return r.protocol == old.protocol && r.backendPort == old.backendPort && r.port != old.port
 		})
-		allows := lists.Filter(value(d.live.security).rules, func(r securityRule) bool { return r.admitsClientsTo(old) })
+		allows := lists.Filter(ptr.Value(d.live.security).rules, func(r securityRule) bool { return r.admitsClientsTo(old) })
 		shut := live.failed && len(allows) == 0
 		if !shut && (!reassigned || len(allows) == 1 && slices.Equal(allows[0].sources, d.sources())) {
 			continue
@@ -80,7 +82,7 @@ func (d *designer) closeReassigned(rules []securityRule) []securityRule {
 }
 
 func addressesOf(members []member) []string {
-	return aggregate(ipsOf(members))
+	return cidr.Aggregate(ipsOf(members))
 }
 
 func destinationsOf(members []member) []engine.Value {
@@ -91,8 +93,8 @@ func destinationsOf(members []member) []engine.Value {
 func extend(rules []securityRule, old, all []member) []securityRule {
 	oldAddresses := addressesOf(old)
 	return lists.Map(rules, func(r securityRule) securityRule {
-		if targets := r.targets(); !slices.Contains(targets, anything) && anyOverlap(targets, oldAddresses) {
-			missing := lists.Filter(all, func(m member) bool { return !allWithin([]string{m.ip}, targets) })
+		if targets := r.targets(); !slices.Contains(targets, anything) && cidr.AnyOverlap(targets, oldAddresses) {
+			missing := lists.Filter(all, func(m member) bool { return !cidr.AllWithin([]string{m.ip}, targets) })
 			r.destinations = slices.Concat(r.destinations, destinationsOf(missing))
 		}
 		return r
@@ -182,7 +184,7 @@ func (d *designer) changeover(live, wanted []securityRule) []securityRule {
 // covers compares the ports and destinations, whatever the sources.
 func (r securityRule) covers(other securityRule) bool {
 	return r.protocol == other.protocol && len(lists.Without(other.ports, r.ports)) == 0 &&
-		(slices.Equal(r.destinations, other.destinations) || allWithin(other.targets(), r.targets()))
+		(slices.Equal(r.destinations, other.destinations) || cidr.AllWithin(other.targets(), r.targets()))
 }
 
 func (r securityRule) band() (first, last int32) {

@@ -114,10 +114,10 @@ func (a *address) insert(ctx context.Context, _ *engine.Values) (_ engine.Output
 	}
 	created, err := a.get(ctx)
 	if err != nil {
-		return engine.Output{}, outcomeUnknown(err)
+		return engine.Output{}, engine.OutcomeUnknown(err)
 	}
 	if created.Address == "" {
-		return engine.Output{}, outcomeUnknown(errors.New("it has no IP yet"))
+		return engine.Output{}, engine.OutcomeUnknown(errors.New("it has no IP yet"))
 	}
 	return engine.Output{ID: created.SelfLink, Address: created.Address}, nil
 }
@@ -137,10 +137,10 @@ func (a *address) release(ctx context.Context) error {
 	case err != nil:
 		return err
 	case a.passing && len(current.Users) != 1:
-		return engine.Classify(engine.Conflict, fmt.Errorf("it stays reserved, since %d forwarding rules use it instead of one", len(current.Users)))
+		return engine.Errorf(engine.Conflict, "it stays reserved, since %d forwarding rules use it instead of one", len(current.Users))
 	case !a.passing && len(current.Users) > 0:
 		user := parseLink(current.Users[0])
-		return engine.Classify(engine.InUse, fmt.Errorf("it stays reserved, since %s/%s still uses it; remove that user, then run again", user.collection, user.name))
+		return engine.Errorf(engine.InUse, "it stays reserved, since %s/%s still uses it; remove that user, then run again", user.collection, user.name)
 	case a.global:
 		return write(ctx, a.p, a.p.api.GlobalAddresses.Delete(a.p.cloud.Project, a.name))
 	}

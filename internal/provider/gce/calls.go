@@ -12,12 +12,8 @@ import (
 	"github.com/ballast/ballast/internal/engine"
 )
 
-const (
-	// callBound bounds one HTTP exchange.
-	callBound = 30 * time.Second
-	// pollPause spaces the waits on an operation, which may return at once under load.
-	pollPause = 500 * time.Millisecond
-)
+// pollPause spaces the waits on an operation, which may return at once under load.
+const pollPause = 500 * time.Millisecond
 
 // call is the shape that the SDK's builders share.
 type call[C, R any] interface {
@@ -27,7 +23,7 @@ type call[C, R any] interface {
 
 // send makes a call once.
 func send[C call[C, R], R any](ctx context.Context, c C) (R, error) {
-	ctx, cancel := context.WithTimeout(ctx, callBound)
+	ctx, cancel := context.WithTimeout(ctx, engine.CallBound)
 	defer cancel()
 	reply, err := c.Context(ctx).Do()
 	return reply, classify(err)
@@ -45,14 +41,10 @@ func write[C call[C, *compute.Operation]](ctx context.Context, p *Provider, c C)
 		return err
 	}
 	if op, err = p.await(ctx, op); err != nil {
-		return outcomeUnknown(err)
+		return engine.OutcomeUnknown(err)
 	}
 	return operationError(op)
 }
-
-// outcomeUnknown marks an error that came after a write was accepted, so that
-// the write is not simply made again.
-func outcomeUnknown(err error) error { return engine.Classify(engine.Transient, err) }
 
 // await returns an operation once it is done, which does not mean that it succeeded.
 func (p *Provider) await(ctx context.Context, op *compute.Operation) (*compute.Operation, error) {

@@ -1,7 +1,6 @@
 package gce
 
 import (
-	"fmt"
 	"slices"
 
 	v1 "github.com/ballast/ballast/api/v1"
@@ -82,7 +81,7 @@ type designer struct {
 	sharesCheck bool
 
 	impact   engine.Impact
-	warnings []string
+	warnings engine.Warnings
 }
 
 func (d *designer) proxied() bool { return d.builtAs == v1.GCETCPProxy }
@@ -201,10 +200,4 @@ func (d *designer) wanted(kind, name string) object {
 // wantedByNodes starts a wanted resource that the cluster's Services share.
 func (s *snapshot) wantedByNodes(kind, name string) object {
 	return s.p.wantedObject(kind, name, s.p.marks.mark(nodesOwner(), ""))
-}
-
-func (d *designer) warnf(format string, args ...any) {
-	if warning := fmt.Sprintf(format, args...); !slices.Contains(d.warnings, warning) {
-		d.warnings = append(d.warnings, warning)
-	}
 }

@@ -70,9 +70,9 @@ func (e *apiError) classified() error {
 	class := e.class()
 	switch class {
 	case engine.Denied:
-		return engine.Classify(class, fmt.Errorf("%w; grant the permission, or use other credentials", e))
+		return engine.Errorf(class, "%w; grant the permission, or use other credentials", e)
 	case engine.InUse:
-		return engine.Classify(class, fmt.Errorf("%w; remove that user, then run again", e))
+		return engine.Errorf(class, "%w; remove that user, then run again", e)
 	default:
 		return engine.Classify(class, e)
 	}
@@ -128,11 +128,4 @@ func operationError(op *compute.Operation) error {
 func isQuotaExceeded(err error) bool {
 	e, ok := errors.AsType[*apiError](err)
 	return ok && e.is("quotaExceeded")
-}
-
-func unlessAbsent(err error) error {
-	if engine.ClassOf(err) == engine.Absent {
-		return nil
-	}
-	return err
 }

@@ -212,7 +212,7 @@ func (s firewallSettings) changesFrom(old firewallSettings) engine.Changes {
 	c.AddList("sourceServiceAccounts", old.sourceAccounts, s.sourceAccounts)
 	c.AddList("targetServiceAccounts", old.targetAccounts, s.targetAccounts)
 	c.Add("priority", old.priorityText(), s.priorityText())
-	c.Add("disabled", strconv.FormatBool(old.disabled), strconv.FormatBool(s.disabled))
+	c.AddBool("disabled", old.disabled, s.disabled)
 	return c
 }
 

@@ -71,7 +71,7 @@ func (r *forwardingRule) Create() []engine.Edit {
 	}
 	c.Add("ports", "", r.portsText())
 	c.Add("target", "", r.target.name)
-	c.Add("globalAccess", "false", strconv.FormatBool(r.globalAccess))
+	c.AddBool("globalAccess", false, r.globalAccess)
 	return append([]engine.Edit{{Changes: c, Do: r.insert}}, recordEdits(recordOf(r.mark, nil), r.record, r.storeRecord)...)
 }
 
@@ -163,10 +163,10 @@ func (r *forwardingRule) insert(ctx context.Context, values *engine.Values) (_ e
 	}
 	created, err := r.get(ctx)
 	if err != nil {
-		return engine.Output{}, outcomeUnknown(err)
+		return engine.Output{}, engine.OutcomeUnknown(err)
 	}
 	if created.IPAddress == "" {
-		return engine.Output{}, outcomeUnknown(errors.New("it has no IP yet"))
+		return engine.Output{}, engine.OutcomeUnknown(errors.New("it has no IP yet"))
 	}
 	return engine.Output{ID: created.SelfLink, Address: created.IPAddress}, nil
 }

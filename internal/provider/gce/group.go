@@ -10,6 +10,7 @@ import (
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 const (
@@ -66,7 +67,7 @@ func (g *group) readMembers(ctx context.Context) (err error) {
 		c := g.p.api.NetworkEndpointGroups.ListNetworkEndpoints(project, g.zone, g.name, &compute.NetworkEndpointGroupsListEndpointsRequest{})
 		err = list(ctx, what, c, func(page *compute.NetworkEndpointGroupsListNetworkEndpoints) string {
 			for _, item := range page.Items {
-				join(orZero(item.NetworkEndpoint).Instance)
+				join(ptr.Value(item.NetworkEndpoint).Instance)
 			}
 			return page.NextPageToken
 		})

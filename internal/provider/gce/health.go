@@ -11,13 +11,8 @@ import (
 	"github.com/ballast/ballast/internal/engine"
 )
 
-const (
-	// successorGrace is how long a new member has to turn healthy, beyond the
-	// time that its probes take.
-	successorGrace = time.Minute
-	// healthReaders bounds one pool's reads, since the API answers for one VM at a time.
-	healthReaders = 8
-)
+// healthReaders bounds one pool's reads, since the API answers for one VM at a time.
+const healthReaders = 8
 
 // Health implements engine.Snapshot.
 func (s *snapshot) Health(ctx context.Context, owner engine.Owner) ([]engine.Backend, error) {
@@ -71,17 +66,13 @@ func (t *targetPool) successorGate(staying, leaving []member, check checkSetting
 	if t.check == "" || len(staying) == 0 || len(leaving) == 0 {
 		return nil
 	}
-	return &engine.Gate{
-		For:   "a healthy successor",
-		Bound: successorGrace + time.Duration(check.interval*check.healthy)*time.Second,
-		Open: func(ctx context.Context) (bool, error) {
-			if healthy, err := t.anyHealthy(ctx, staying); healthy || err != nil {
-				return healthy, err
-			}
-			healthy, err := t.anyHealthy(ctx, leaving)
-			return !healthy, err
-		},
-	}
+	return engine.SuccessorGate(time.Duration(check.interval*check.healthy)*time.Second, func(ctx context.Context) (bool, error) {
+		if healthy, err := t.anyHealthy(ctx, staying); healthy || err != nil {
+			return healthy, err
+		}
+		healthy, err := t.anyHealthy(ctx, leaving)
+		return !healthy, err
+	})
 }
 
 func (t *targetPool) anyHealthy(ctx context.Context, members []member) (bool, error) {

@@ -3,11 +3,11 @@ package gce
 import (
 	"cmp"
 	"context"
-	"strconv"
 
 	compute "google.golang.org/api/compute/v1"
 
 	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // healthCheck is a backend service's, or the legacy HTTP kind, which is all that a target pool takes.
@@ -39,7 +39,7 @@ func (p *Provider) liveCheck(item *compute.HealthCheck) *healthCheck {
 	h := &healthCheck{
 		object: p.liveObject(kindCheck, item.Name, item.Description, item.SelfLink, item.CreationTimestamp),
 		checkSettings: checkSettings{
-			protocol: item.Type, port: orZero(item.TcpHealthCheck).Port,
+			protocol: item.Type, port: ptr.Value(item.TcpHealthCheck).Port,
 			interval: item.CheckIntervalSec, timeout: item.TimeoutSec, healthy: item.HealthyThreshold, unhealthy: item.UnhealthyThreshold,
 		},
 	}
@@ -124,20 +124,14 @@ func (h *healthCheck) wire(description string) *compute.HealthCheck {
 }
 
 func (s checkSettings) changesFrom(old checkSettings) engine.Changes {
-	number := func(n int64, unit string) string {
-		if n == 0 {
-			return ""
-		}
-		return strconv.FormatInt(n, 10) + unit
-	}
 	var c engine.Changes
 	c.Add("protocol", old.protocol, s.protocol)
-	c.Add("port", number(old.port, ""), number(s.port, ""))
+	c.Add("port", engine.WithUnit(old.port, ""), engine.WithUnit(s.port, ""))
 	c.Add("path", old.path, s.path)
 	c.Add("host", old.host, s.host)
-	c.Add("interval", number(old.interval, "s"), number(s.interval, "s"))
-	c.Add("timeout", number(old.timeout, "s"), number(s.timeout, "s"))
-	c.Add("healthyThreshold", number(old.healthy, ""), number(s.healthy, ""))
-	c.Add("unhealthyThreshold", number(old.unhealthy, ""), number(s.unhealthy, ""))
+	c.Add("interval", engine.WithUnit(old.interval, "s"), engine.WithUnit(s.interval, "s"))
+	c.Add("timeout", engine.WithUnit(old.timeout, "s"), engine.WithUnit(s.timeout, "s"))
+	c.Add("healthyThreshold", engine.WithUnit(old.healthy, ""), engine.WithUnit(s.healthy, ""))
+	c.Add("unhealthyThreshold", engine.WithUnit(old.unhealthy, ""), engine.WithUnit(s.unhealthy, ""))
 	return c
 }

@@ -8,6 +8,7 @@ import (
 	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // held is what one owner has, apart from groups. Addresses and rules are listed oldest first.
@@ -149,7 +150,7 @@ func (h *held) currentMembers() []member {
 	if service := h.currentService(); service != nil && len(service.members()) > 0 {
 		return service.members()
 	}
-	return orZero(h.currentPool()).members
+	return ptr.Value(h.currentPool()).members
 }
 
 // members lists those of all pools and backend services, or of the ones with a check of these names.

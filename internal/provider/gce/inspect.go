@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ballast/ballast/internal/cidr"
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // probeSource is the range that every type's probes come from.
@@ -39,7 +41,7 @@ func (s *snapshot) Inspect(owner engine.Owner) engine.Inspection {
 }
 
 func (s *snapshot) currentCheck(h *held) *healthCheck {
-	key := engine.Key{Kind: kindLegacyCheck, Name: orZero(h.currentPool()).check}
+	key := engine.Key{Kind: kindLegacyCheck, Name: ptr.Value(h.currentPool()).check}
 	if service := h.currentService(); service != nil {
 		key = service.check.key()
 	}
@@ -83,7 +85,7 @@ func (vs *vms) onePerTags(members []member) []member {
 // first firewall to deny any. One that is aimed at service accounts is taken to admit.
 func (s *snapshot) admitted(source string, to engine.Value, m member, ports flows) (open flows, denial *firewall) {
 	applying := lists.Filter(s.firewalls, func(f *firewall) bool {
-		return f.effective && !f.disabled && f.reaches(to) && allWithin([]string{source}, f.sources) &&
+		return f.effective && !f.disabled && f.reaches(to) && cidr.AllWithin([]string{source}, f.sources) &&
 			len(s.vms.uncovered([]member{m}, f.tags)) == 0 && (len(f.targetAccounts) == 0 || len(f.allowed) > 0)
 	})
 	slices.SortStableFunc(applying, func(a, b *firewall) int {

@@ -106,7 +106,7 @@ func (vs *vms) matching(selector map[string]string) []member {
 
 // named finds a VM by name, numeric ID, ZONE/NAME, URL or Kubernetes provider ID.
 // It returns nil if there is none.
-func (vs *vms) named(reference string) (*vm, error) {
+func (vs *vms) named(reference string) (*member, error) {
 	if l := parseLink(reference); l.collection == "instances" {
 		reference = l.project + "/" + l.location + "/" + l.name
 	}
@@ -114,14 +114,14 @@ func (vs *vms) named(reference string) (*vm, error) {
 	if len(parts) == 3 && parts[0] == vs.project {
 		parts = parts[1:]
 	}
-	if len(parts) == 2 {
-		return vs.byMember[member{parts[0], parts[1]}], nil
+	if len(parts) == 2 && vs.byMember[member{parts[0], parts[1]}] != nil {
+		return &member{parts[0], parts[1]}, nil
 	}
 	switch found := vs.byName[reference]; len(found) {
 	case 0:
 		return nil, nil
 	case 1:
-		return found[0], nil
+		return &found[0].member, nil
 	default:
 		return nil, fmt.Errorf("VMs named %q exist in several zones; write it as ZONE/%s", reference, reference)
 	}

@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/cidr"
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // upstreamMark is the description that Kubernetes' controllers write.
@@ -64,7 +66,7 @@ func (s *snapshot) legacy(name string, parts []*object) (engine.Legacy, bool) {
 		return l, false
 	}
 	if rule == nil {
-		l.Address = orZero(lists.Find(s.addresses, func(a *address) bool { return slices.Contains(parts, &a.object) })).ip
+		l.Address = ptr.Value(lists.Find(s.addresses, func(a *address) bool { return slices.Contains(parts, &a.object) })).ip
 	} else {
 		l.Address, l.Unfit = rule.ip.Known, cmp.Or(l.Unfit, s.whyUnfit(rule))
 	}
@@ -74,9 +76,9 @@ func (s *snapshot) legacy(name string, parts []*object) (engine.Legacy, bool) {
 	h := s.heritageOf(name)
 	l.Cluster = cmp.Or(upstreamCluster(strings.TrimSuffix(strings.TrimSuffix(h.Probe, "-hc"), "-http")), strings.TrimPrefix(h.Groups, upstreamGroupPrefix))
 	allow := lists.Find(s.foreign.firewalls, func(f *firewall) bool { return f.name == "k8s-fw-"+name || f.name == name })
-	l.AdmitsBeyond = func(ranges []string) bool { return allow == nil || !allWithin(allow.sources, ranges) }
-	if l.Internal, l.Ports = orZero(rule).internal(), portRanges(orZero(rule).ports); allow != nil {
-		l.Ports = portRanges(orZero(rule).ports.within(allow.allowed))
+	l.AdmitsBeyond = func(ranges []string) bool { return allow == nil || !cidr.AllWithin(allow.sources, ranges) }
+	if l.Internal, l.Ports = ptr.Value(rule).internal(), portRanges(ptr.Value(rule).ports); allow != nil {
+		l.Ports = portRanges(ptr.Value(rule).ports.within(allow.allowed))
 	}
 	if l.Builder == clusterAPI {
 		cluster, _ := clusterAPIName(name)
@@ -89,7 +91,7 @@ func (s *snapshot) legacy(name string, parts []*object) (engine.Legacy, bool) {
 }
 
 func (s *snapshot) whyUnfit(rule *forwardingRule) string {
-	static := orZero(s.addressByIP[rule.ip.Known])
+	static := ptr.Value(s.addressByIP[rule.ip.Known])
 	switch {
 	case rule.labels[labelOwner] != "" || static.mark.Adopted.Name == rule.name:
 		return "Ballast has adopted it under another cluster name"

@@ -75,10 +75,3 @@ func keep[T any](all *[]T, items []T, token string) string {
 	*all = append(*all, items...)
 	return token
 }
-
-func orZero[T any](pointer *T) (value T) {
-	if pointer != nil {
-		value = *pointer
-	}
-	return value
-}

@@ -28,10 +28,10 @@ func (d *designer) checkNeighbours() error {
 		}
 	}
 	if len(reached) > 0 {
-		d.warnf("the change of its pool also reaches %s", strings.Join(lists.Set(reached), ", "))
+		d.warnings.Addf("the change of its pool also reaches %s", strings.Join(lists.Set(reached), ", "))
 	}
 	if len(behind) > 0 {
-		d.warnf("its pool also serves %s, which keeps the zones it has, with their members, until it is applied", strings.Join(lists.Set(behind), ", "))
+		d.warnings.Addf("its pool also serves %s, which keeps the zones it has, with their members, until it is applied", strings.Join(lists.Set(behind), ", "))
 	}
 	return d.checkUpstreamsUsers()
 }
@@ -52,7 +52,7 @@ func (d *designer) checkNeighbour(service *backendService, after []member) error
 	case d.admitsAll(h, lists.Without(after, service.members())):
 	case released || failing:
 		// It cannot be applied now, and must not hold up the others.
-		d.warnf("the firewalls of %s do not cover the pool's new members", service.mark.owner())
+		d.warnings.Addf("the firewalls of %s do not cover the pool's new members", service.mark.owner())
 	default:
 		return engine.Joint(errors.New("whose firewalls have to cover the new members; apply both together"))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // groupReaders bounds the groups whose members are listed at once.
@@ -73,7 +74,7 @@ func (p *Provider) listOperations(ctx context.Context, o *observation) error {
 				return scopesOf(r.Items, r.Unreachables, r.NextPageToken)
 			},
 			func(s compute.OperationsScopedList) ([]*compute.Operation, string) {
-				return s.Operations, orZero(s.Warning).Code
+				return s.Operations, ptr.Value(s.Warning).Code
 			})
 	}, func(ctx context.Context, _ *observation) error {
 		host := p.cloud.NetworkProject
@@ -103,7 +104,7 @@ func (p *Provider) listFrontends(ctx context.Context, o *observation) error {
 				return scopesOf(r.Items, r.Unreachables, r.NextPageToken)
 			},
 			func(s compute.AddressesScopedList) ([]*compute.Address, string) {
-				return s.Addresses, orZero(s.Warning).Code
+				return s.Addresses, ptr.Value(s.Warning).Code
 			})
 	}, func(ctx context.Context, o *observation) error {
 		return aggregate(ctx, p, "forwarding rules", p.api.ForwardingRules.AggregatedList(project), &o.rules,
@@ -111,7 +112,7 @@ func (p *Provider) listFrontends(ctx context.Context, o *observation) error {
 				return scopesOf(r.Items, r.Unreachables, r.NextPageToken)
 			},
 			func(s compute.ForwardingRulesScopedList) ([]*compute.ForwardingRule, string) {
-				return s.ForwardingRules, orZero(s.Warning).Code
+				return s.ForwardingRules, ptr.Value(s.Warning).Code
 			})
 	}, func(ctx context.Context, o *observation) error {
 		return list(ctx, "target TCP proxies", p.api.TargetTcpProxies.List(project),
@@ -135,7 +136,7 @@ func (p *Provider) listBalancers(ctx context.Context, o *observation) error {
 				return scopesOf(r.Items, r.Unreachables, r.NextPageToken)
 			},
 			func(s compute.BackendServicesScopedList) ([]*compute.BackendService, string) {
-				return s.BackendServices, orZero(s.Warning).Code
+				return s.BackendServices, ptr.Value(s.Warning).Code
 			})
 	}, func(ctx context.Context, o *observation) error {
 		return aggregate(ctx, p, "health checks", p.api.HealthChecks.AggregatedList(project), &o.checks,
@@ -143,7 +144,7 @@ func (p *Provider) listBalancers(ctx context.Context, o *observation) error {
 				return scopesOf(r.Items, r.Unreachables, r.NextPageToken)
 			},
 			func(s compute.HealthChecksScopedList) ([]*compute.HealthCheck, string) {
-				return s.HealthChecks, orZero(s.Warning).Code
+				return s.HealthChecks, ptr.Value(s.Warning).Code
 			})
 	})
 }
@@ -156,7 +157,7 @@ func (p *Provider) listBackends(ctx context.Context, o *observation) error {
 				return scopesOf(r.Items, r.Unreachables, r.NextPageToken)
 			},
 			func(s compute.InstancesScopedList) ([]*compute.Instance, string) {
-				return s.Instances, orZero(s.Warning).Code
+				return s.Instances, ptr.Value(s.Warning).Code
 			})
 	}, func(ctx context.Context, o *observation) error {
 		return aggregate(ctx, p, "instance groups", p.api.InstanceGroups.AggregatedList(project), &o.instanceGroups,
@@ -164,7 +165,7 @@ func (p *Provider) listBackends(ctx context.Context, o *observation) error {
 				return scopesOf(r.Items, r.Unreachables, r.NextPageToken)
 			},
 			func(s compute.InstanceGroupsScopedList) ([]*compute.InstanceGroup, string) {
-				return s.InstanceGroups, orZero(s.Warning).Code
+				return s.InstanceGroups, ptr.Value(s.Warning).Code
 			})
 	}, func(ctx context.Context, o *observation) error {
 		return aggregate(ctx, p, "network endpoint groups", p.api.NetworkEndpointGroups.AggregatedList(project), &o.endpointGroups,
@@ -172,7 +173,7 @@ func (p *Provider) listBackends(ctx context.Context, o *observation) error {
 				return scopesOf(r.Items, r.Unreachables, r.NextPageToken)
 			},
 			func(s compute.NetworkEndpointGroupsScopedList) ([]*compute.NetworkEndpointGroup, string) {
-				return s.NetworkEndpointGroups, orZero(s.Warning).Code
+				return s.NetworkEndpointGroups, ptr.Value(s.Warning).Code
 			})
 	})
 }
@@ -212,7 +213,7 @@ func (p *Provider) readGroups(ctx context.Context, o *observation) ([]*group, er
 	for _, g := range asked {
 		readers.Go(func() error {
 			g.unread = g.readMembers(ctx)
-			return unlessAbsent(g.unread)
+			return engine.UnlessAbsent(g.unread)
 		})
 	}
 	// A group that cannot be read fails only its users, unless none can.

@@ -1,9 +1,9 @@
 package gce
 
 import (
-	"net/netip"
 	"slices"
 
+	"github.com/ballast/ballast/internal/cidr"
 	"github.com/ballast/ballast/internal/engine"
 )
 
@@ -19,15 +19,15 @@ func (d *designer) warnOfForeignFirewalls(b *blueprint) {
 		}
 		switch {
 		case d.proxied():
-			if b.probe != nil && f.denied.meets(b.probe.allowed) && anyOverlap(f.sources, proxyRanges()) {
-				d.warnf("firewall %s (priority %d) is not ours, and blocks the proxy", f.name, f.priority)
+			if b.probe != nil && f.denied.meets(b.probe.allowed) && cidr.AnyOverlap(f.sources, proxyRanges()) {
+				d.warnings.Addf("firewall %s (priority %d) is not ours, and blocks the proxy", f.name, f.priority)
 			}
-		case f.denied.meets(open) && anyOverlap(f.sources, d.sources()):
-			d.warnf("firewall %s (priority %d) is not ours, and blocks declared traffic", f.name, f.priority)
-		case b.probe != nil && slices.ContainsFunc(f.denied, b.probe.allowed.overlaps) && anyOverlap(f.sources, probeRanges()):
-			d.warnf("firewall %s (priority %d) is not ours, and blocks health probes", f.name, f.priority)
+		case f.denied.meets(open) && cidr.AnyOverlap(f.sources, d.sources()):
+			d.warnings.Addf("firewall %s (priority %d) is not ours, and blocks declared traffic", f.name, f.priority)
+		case b.probe != nil && slices.ContainsFunc(f.denied, b.probe.allowed.overlaps) && cidr.AnyOverlap(f.sources, probeRanges()):
+			d.warnings.Addf("firewall %s (priority %d) is not ours, and blocks health probes", f.name, f.priority)
 		case d.admitsUndeclared(f, b.rules, open):
-			d.warnf("firewall %s (priority %d) is not ours, and admits traffic that is not declared", f.name, f.priority)
+			d.warnings.Addf("firewall %s (priority %d) is not ours, and admits traffic that is not declared", f.name, f.priority)
 		}
 	}
 }
@@ -38,19 +38,19 @@ func (f *firewall) reaches(ip engine.Value) bool {
 		return true
 	}
 	return slices.ContainsFunc(f.destinations, func(destination engine.Value) bool {
-		prefix := prefixOf(destination.Known)
+		prefix := cidr.Parse(destination.Known)
 		if ip.Pending() {
 			return !prefix.IsSingleIP()
 		}
-		return prefix.Overlaps(prefixOf(ip.Known))
+		return prefix.Overlaps(cidr.Parse(ip.Known))
 	})
 }
 
 func (d *designer) admitsUndeclared(f *firewall, rules []*forwardingRule, open flows) bool {
-	if allWithin(f.sources, probeRanges()) && len(f.sourceTags)+len(f.sourceAccounts) == 0 {
+	if cidr.AllWithin(f.sources, probeRanges()) && len(f.sourceTags)+len(f.sourceAccounts) == 0 {
 		return false
 	}
-	strangers := !allWithin(f.sources, d.sources())
+	strangers := !cidr.AllWithin(f.sources, d.sources())
 	for _, rule := range portsOf(rules) {
 		for _, allowed := range f.allowed {
 			reached := flow{rule.protocol, portRange{max(rule.ports.from, allowed.ports.from), min(rule.ports.to, allowed.ports.to)}}
@@ -60,26 +60,4 @@ func (d *designer) admitsUndeclared(f *firewall, rules []*forwardingRule, open f
 		}
 	}
 	return false
-}
-
-// prefixOf returns a prefix that overlaps nothing for text that is not IPv4.
-func prefixOf(text string) netip.Prefix {
-	prefix, _ := netip.ParsePrefix(withLength(text))
-	return prefix
-}
-
-func anyOverlap(ranges, others []string) bool {
-	return slices.ContainsFunc(ranges, func(r string) bool {
-		return slices.ContainsFunc(others, func(other string) bool { return prefixOf(r).Overlaps(prefixOf(other)) })
-	})
-}
-
-func allWithin(ranges, others []string) bool {
-	return !slices.ContainsFunc(ranges, func(r string) bool {
-		inner := prefixOf(r)
-		return inner.Addr().Is4() && !slices.ContainsFunc(others, func(other string) bool {
-			outer := prefixOf(other)
-			return outer.Overlaps(inner) && outer.Bits() <= inner.Bits()
-		})
-	})
 }

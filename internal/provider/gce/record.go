@@ -3,7 +3,6 @@ package gce
 import (
 	"context"
 	"maps"
-	"strconv"
 	"strings"
 
 	v1 "github.com/ballast/ballast/api/v1"
@@ -80,8 +79,7 @@ func withRecord(labels map[string]string, record engine.Record) map[string]strin
 // recordEdits returns the edit, if one is needed, that has store write the record.
 func recordEdits(from, to engine.Record, store func(context.Context) error) []engine.Edit {
 	var c engine.Changes
-	c.Add("manager", string(from.Manager), string(to.Manager))
-	c.Add("protect", strconv.FormatBool(from.Protect), strconv.FormatBool(to.Protect))
+	c.AddRecord(from, to)
 	if len(c) == 0 {
 		return nil
 	}

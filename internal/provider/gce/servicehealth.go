@@ -11,6 +11,7 @@ import (
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // proxyGrace is how long Google's front ends are given to learn of a new proxy.
@@ -26,7 +27,7 @@ func (vs verdicts) anyHealthy(members []member) bool {
 func (s *backendService) probed(ctx context.Context) (verdicts, error) {
 	current, err := s.get(ctx)
 	if err != nil {
-		return nil, unlessAbsent(err)
+		return nil, engine.UnlessAbsent(err)
 	}
 	verdicts := verdicts{}
 	for _, backend := range current.Backends {
@@ -78,21 +79,18 @@ func (s *snapshot) successorAmong(services []*backendService, staying, leaving [
 			slices.ContainsFunc(asked, func(other *backendService) bool { return other.check == service.check }) {
 			continue
 		}
-		check := orZero(lists.Find(slices.Concat(h.checks, s.nodes.checks), func(c *healthCheck) bool { return c.link() == service.check }))
+		check := ptr.Value(lists.Find(slices.Concat(h.checks, s.nodes.checks), func(c *healthCheck) bool { return c.link() == service.check }))
 		asked, probing = append(asked, service), max(probing, check.interval*check.healthy)
 	}
-	return &engine.Gate{
-		For: "a healthy successor", Bound: successorGrace + time.Duration(probing)*time.Second,
-		Open: func(ctx context.Context) (bool, error) {
-			for _, service := range asked {
-				verdicts, err := service.probed(ctx)
-				if err != nil || verdicts.anyHealthy(leaving) && !verdicts.anyHealthy(staying) {
-					return false, err
-				}
+	return engine.SuccessorGate(time.Duration(probing)*time.Second, func(ctx context.Context) (bool, error) {
+		for _, service := range asked {
+			verdicts, err := service.probed(ctx)
+			if err != nil || verdicts.anyHealthy(leaving) && !verdicts.anyHealthy(staying) {
+				return false, err
 			}
-			return true, nil
-		},
-	}
+		}
+		return true, nil
+	})
 }
 
 // proxyGate keeps the old address serving until a new proxy has a healthy member.

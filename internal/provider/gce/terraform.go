@@ -6,6 +6,7 @@ import (
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 	tf "github.com/ballast/ballast/internal/terraform"
 )
 
@@ -140,7 +141,7 @@ func (t *translator) labels(record engine.Record) tf.Value {
 
 // asObserved returns the API's form of an object, which is zero if it does not exist.
 func asObserved[T any](items []*T, o *object, selfLink func(*T) string) T {
-	return orZero(lists.Find(items, func(item *T) bool {
+	return ptr.Value(lists.Find(items, func(item *T) bool {
 		at := parseLink(selfLink(item))
 		return at.name == o.name && at.location == o.link().location
 	}))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 	tf "github.com/ballast/ballast/internal/terraform"
 )
 
@@ -18,7 +19,7 @@ func (h *healthCheck) translate(t *translator, _ *engine.Exported) ([]tf.Resourc
 	}
 	request := arguments
 	if h.kind != kindLegacyCheck {
-		logging := orZero(asObserved(t.observed.checks, &h.object, func(item *compute.HealthCheck) string { return item.SelfLink }).LogConfig)
+		logging := ptr.Value(asObserved(t.observed.checks, &h.object, func(item *compute.HealthCheck) string { return item.SelfLink }).LogConfig)
 		arguments["log_config"] = tf.Blocks(tf.Arguments{"enable": tf.Bool(true)}).If(logging.Enable)
 		request = tf.Arguments{}
 		arguments[strings.ToLower(h.protocol)+"_health_check"] = tf.Blocks(request)
@@ -89,7 +90,7 @@ const selfLinkPrefix = "https://www.googleapis.com/compute/v1/"
 // translate states the timeouts, logging and balancing that are live, which an apply leaves alone too.
 func (s *backendService) translate(t *translator, _ *engine.Exported) ([]tf.Resource, error) {
 	observed := asObserved(t.observed.services, &s.object, func(item *compute.BackendService) string { return item.SelfLink })
-	draining, logging := orZero(observed.ConnectionDraining).DrainingTimeoutSec, orZero(observed.LogConfig)
+	draining, logging := ptr.Value(observed.ConnectionDraining).DrainingTimeoutSec, ptr.Value(observed.LogConfig)
 	if observed.Name == "" && s.protocol == "TCP" {
 		draining = drainSeconds
 	}

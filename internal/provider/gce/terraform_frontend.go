@@ -9,13 +9,14 @@ import (
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 	tf "github.com/ballast/ballast/internal/terraform"
 )
 
 // translate names the IP only where it is asked for, since one that the cloud chose cannot be had again.
 func (a *address) translate(t *translator, lb *engine.Exported) ([]tf.Resource, error) {
 	item := a.wire()
-	named := t.live[a.key()] == nil || a.internal() && orZero(lb.Spec).Address == a.ip
+	named := t.live[a.key()] == nil || a.internal() && ptr.Value(lb.Spec).Address == a.ip
 	return []tf.Resource{t.declare(&a.object, tf.Arguments{
 		"address": tf.Text(a.ip).If(named), "address_type": tf.Text(item.AddressType), "network_tier": tf.Text(item.NetworkTier).If(!a.global),
 		"subnetwork": tf.Text(item.Subnetwork), "purpose": tf.Text(item.Purpose), "labels": t.labels(a.record),
@@ -71,7 +72,7 @@ func (f *firewall) translate(t *translator, lb *engine.Exported) ([]tf.Resource,
 		}
 		return t.ip(lb, ip, "/32")
 	}
-	logging := orZero(asObserved(t.observed.firewalls, &f.object, func(item *compute.Firewall) string { return item.SelfLink }).LogConfig)
+	logging := ptr.Value(asObserved(t.observed.firewalls, &f.object, func(item *compute.Firewall) string { return item.SelfLink }).LogConfig)
 	return []tf.Resource{t.declare(&f.object, tf.Arguments{
 		"network": tf.Text(t.p.networkLink()), "direction": tf.Text("INGRESS"), "priority": tf.Number(f.priority),
 		"allow": entries(f.allowed), "deny": entries(f.denied), "disabled": tf.Bool(true).If(f.disabled),

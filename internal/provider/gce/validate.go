@@ -9,6 +9,7 @@ import (
 
 	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/ptr"
 	"github.com/ballast/ballast/internal/spec"
 )
 
@@ -31,21 +32,16 @@ var (
 // ValidateCloud checks a Cloud's gce block.
 func ValidateCloud(cloud v1.GCECloud) engine.Problems {
 	var problems engine.Problems
-	match := func(field, value string, pattern *regexp.Regexp, what string) {
-		if !pattern.MatchString(value) {
-			problems.Addf("spec.gce."+field, "%q is not %s", value, what)
-		}
-	}
-	match("project", cloud.Project, projectID, "a project ID, such as my-project")
-	match("region", cloud.Region, regionName, "a region, such as us-central1")
+	spec.Match(&problems, "spec.gce.project", cloud.Project, projectID, "a project ID, such as my-project")
+	spec.Match(&problems, "spec.gce.region", cloud.Region, regionName, "a region, such as us-central1")
 	if cloud.Network != "" {
-		match("network", cloud.Network, resourceName, "the name of a network; for a Shared VPC, set networkProject beside it")
+		spec.Match(&problems, "spec.gce.network", cloud.Network, resourceName, "the name of a network; for a Shared VPC, set networkProject beside it")
 	}
 	if cloud.NetworkProject != "" {
-		match("networkProject", cloud.NetworkProject, projectID, "a project ID, such as my-project")
+		spec.Match(&problems, "spec.gce.networkProject", cloud.NetworkProject, projectID, "a project ID, such as my-project")
 	}
 	for i, tag := range cloud.TargetTags {
-		match(fmt.Sprintf("targetTags[%d]", i), tag, resourceName, "a network tag")
+		spec.Match(&problems, fmt.Sprintf("spec.gce.targetTags[%d]", i), tag, resourceName, "a network tag")
 	}
 	spec.CheckEndpoint(&problems, "spec.gce.endpoint", cloud.Endpoint)
 	spec.NormalizeGCE(&problems, &cloud.GCEOptions)
@@ -57,8 +53,8 @@ func ValidateCloud(cloud v1.GCECloud) engine.Problems {
 // type is stated, what exists decides, so the rest of the checks are left to planning.
 func Prepare(c *spec.Checked, cloud v1.GCECloud) {
 	o, defaults := &c.Spec.GCE, cloud.GCEOptions
-	if c.Spec.Exposure != v1.Internal && orZero(o.GlobalAccess) {
-		c.Warnf("gce.globalAccess has no effect on an external load balancer")
+	if c.Spec.Exposure != v1.Internal && ptr.Value(o.GlobalAccess) {
+		c.Warnings.Addf("gce.globalAccess has no effect on an external load balancer")
 	}
 	o.Type = cmp.Or(o.Type, defaults.Type)
 	spec.NormalizeGCE(&c.Problems, o)

@@ -41,7 +41,7 @@ func (d *designer) wantAddress(b *blueprint) {
 		rule.ip = b.ip
 	}
 	for _, rule := range d.foreignRules() {
-		d.warnf("%s is on this load balancer's address too, and its firewalls may block that rule's traffic", rule.holder())
+		d.warnings.Addf("%s is on this load balancer's address too, and its firewalls may block that rule's traffic", rule.holder())
 	}
 }
 
@@ -55,7 +55,7 @@ func (d *designer) ownAddress(live *address, passing bool) *address {
 		name = live.name
 	}
 	if !passing && d.ephemeral() {
-		d.warnf("the address stays reserved although its policy is Ephemeral, because several forwarding rules share it or the spec names it")
+		d.warnings.Addf("the address stays reserved although its policy is Ephemeral, because several forwarding rules share it or the spec names it")
 	}
 	return &address{
 		object: d.wanted(kindAddress, name), ip: d.frontend.ip.Known, placement: d.frontend.placement,

@@ -8,6 +8,7 @@ import (
 	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // checkAdoptable is for a load balancer whose adoption is not recorded yet.
@@ -39,7 +40,7 @@ func (d *designer) adoptedProxy(port v1.Port) *tcpProxy {
 
 // adoptedCheck returns upstream's check of a kind, if that is the one in use.
 func (d *designer) adoptedCheck(kind string) *healthCheck {
-	inUse := engine.Key{Kind: kindLegacyCheck, Name: orZero(d.live.currentPool()).check}
+	inUse := engine.Key{Kind: kindLegacyCheck, Name: ptr.Value(d.live.currentPool()).check}
 	if service := d.live.currentService(); service != nil {
 		inUse = service.check.key()
 	}
@@ -80,7 +81,7 @@ func (d *designer) zones() []string {
 	if d.Spec.GCE.Zones != nil || d.pool.owner != d.live.heritage.poolOwner() {
 		return lists.Set(d.Spec.GCE.Zones)
 	}
-	adopted := lists.Filter(orZero(d.live.currentService()).groups, func(g *group) bool { return g.adopted && g.kind == d.pool.kind })
+	adopted := lists.Filter(ptr.Value(d.live.currentService()).groups, func(g *group) bool { return g.adopted && g.kind == d.pool.kind })
 	return lists.Set(lists.Map(adopted, func(g *group) string { return g.zone }))
 }
 
@@ -89,7 +90,7 @@ func (d *designer) globalAccess() bool {
 	if d.Spec.GCE.GlobalAccess == nil && d.Owner.Kind != engine.ServiceKind {
 		return slices.ContainsFunc(d.live.rules, func(rule *forwardingRule) bool { return rule.adopted && rule.globalAccess })
 	}
-	return orZero(d.Spec.GCE.GlobalAccess)
+	return ptr.Value(d.Spec.GCE.GlobalAccess)
 }
 
 // checkUpstreamsUsers looks after the load balancers that share adopted groups, and are not adopted themselves.
@@ -103,14 +104,14 @@ func (d *designer) checkUpstreamsUsers() error {
 	}
 	for _, user := range users {
 		after := d.membersAfter(user)
-		allow := orZero(lists.Find(d.foreign.firewalls, func(f *firewall) bool { return f.name == "k8s-fw-"+user.name }))
+		allow := ptr.Value(lists.Find(d.foreign.firewalls, func(f *firewall) bool { return f.name == "k8s-fw-"+user.name }))
 		switch {
 		case slices.Equal(after, user.members()):
 		case len(after) == 0 || len(d.vms.uncovered(lists.Without(after, user.members()), allow.tags)) > 0:
 			return fmt.Errorf("its groups also serve %s, which would be left with no backend, or with some that its firewall does not cover; "+
 				"adopt that too, or set gce.groups to EndpointGroup", user.key())
 		default:
-			d.warnf("the change of its pool also reaches %s", user.key())
+			d.warnings.Addf("the change of its pool also reaches %s", user.key())
 		}
 	}
 	return nil

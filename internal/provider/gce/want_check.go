@@ -23,7 +23,7 @@ func (d *designer) wantCheck() *healthCheck {
 	case declared == nil && d.adoptedCheck(kindLegacyCheck) != nil:
 		return d.adoptedCheck(kindLegacyCheck)
 	case declared == nil:
-		d.warnf("every backend gets traffic, healthy or not, because a target pool cannot make the default TCP check; " +
+		d.warnings.Addf("every backend gets traffic, healthy or not, because a target pool cannot make the default TCP check; " +
 			"give healthCheck the protocol HTTP")
 		return nil
 	default:
@@ -47,7 +47,7 @@ func (d *designer) defaultCheck() *v1.HealthCheck {
 	first := slices.IndexFunc(d.Spec.Ports, func(port v1.Port) bool { return port.Protocol == v1.TCP })
 	check := &v1.HealthCheck{Protocol: v1.TCP, Port: d.Spec.Ports[max(first, 0)].TargetPort}
 	if first < 0 && d.Spec.HealthCheck == nil {
-		d.warnf("it has no TCP port and no healthCheck, so TCP port %d is probed; while no backend passes that, all get traffic", check.Port)
+		d.warnings.Addf("it has no TCP port and no healthCheck, so TCP port %d is probed; while no backend passes that, all get traffic", check.Port)
 	}
 	return check
 }

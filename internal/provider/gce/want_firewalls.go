@@ -6,6 +6,7 @@ import (
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/naming"
+	"github.com/ballast/ballast/internal/ptr"
 	"github.com/ballast/ballast/internal/spec"
 )
 
@@ -137,7 +138,7 @@ func (b *batch) wantNodeProbe() *firewall {
 	var leaving []member
 	for owner, h := range b.held {
 		if h.unread() != nil {
-			f.tags = lists.Set(f.tags, orZero(b.nodes.firewall(f.name)).tags)
+			f.tags = lists.Set(f.tags, ptr.Value(b.nodes.firewall(f.name)).tags)
 		}
 		if members := h.members(checks...); b.changes(owner) {
 			leaving = append(leaving, members...)

@@ -96,7 +96,7 @@ func (d *designer) chooseGroups() error {
 		}
 	}
 	if n := len(d.pool.members); d.frontend.internal() && n > maxInternalMembers {
-		d.warnf("it has %d backends, and an internal load balancer sends to only %d of them", n, maxInternalMembers)
+		d.warnings.Addf("it has %d backends, and an internal load balancer sends to only %d of them", n, maxInternalMembers)
 	}
 	return d.checkOneGroupEach()
 }

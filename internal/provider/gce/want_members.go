@@ -10,29 +10,25 @@ import (
 )
 
 // chooseMembers resolves the backends, and the tags that aim firewalls at them.
-func (d *designer) chooseMembers() (err error) {
-	backends := d.Spec.Backends
-	if backends.Selector != nil {
-		d.members = d.vms.matching(backends.Selector)
-	} else if d.members, err = d.namedMembers(); err != nil {
+func (d *designer) chooseMembers() error {
+	roster := engine.Roster[member]{
+		Backends: d.Spec.Backends, Warnings: &d.warnings, Matching: d.vms.matching, Named: d.vms.named,
+		Place: "network " + d.p.cloud.Network + " of region " + d.p.cloud.Region,
+	}
+	found, err := roster.Find()
+	if err != nil {
 		return err
 	}
-	switch {
-	case len(d.members) > 0:
-	case backends.Instances != nil && len(backends.Instances) == 0:
-		d.warnf("instances is empty, so nothing answers on its ports")
-	case slices.ContainsFunc(d.live.firewalls, func(f *firewall) bool { return !f.effective }):
+	if len(found) == 0 && !roster.DeclaresNone() && slices.ContainsFunc(d.live.firewalls, func(f *firewall) bool { return !f.effective }) {
 		return fmt.Errorf("it was built in another network, and none of its backends is in network %s; check the Cloud's gce.network", d.p.cloud.Network)
-	default:
-		d.keepMembers()
 	}
-
+	d.members = roster.OrCurrent(sortMembers(found), d.currentMembers)
 	tags, complete := d.targetTags(d.members)
 	if complete {
 		d.tags = tags
 	}
 	if left := d.vms.uncovered(d.members, d.tags); len(left) > 0 {
-		d.warnf("no firewall admits traffic to %s, for lack of one of the Cloud's gce.targetTags", lists.Abridge(memberNames(left), 5))
+		d.warnings.Addf("no firewall admits traffic to %s, for lack of one of the Cloud's gce.targetTags", lists.Abridge(memberNames(left), 5))
 		if allow := d.live.firewall(d.stem + allowSuffix); allow != nil && len(d.vms.uncovered(left, allow.tags)) < len(left) {
 			d.impact = engine.Interrupt
 		}
@@ -42,44 +38,14 @@ func (d *designer) chooseMembers() (err error) {
 	return nil
 }
 
-func (d *designer) namedMembers() ([]member, error) {
-	var members []member
-	var missing []string
-	for i, reference := range d.Spec.Backends.Instances {
-		v, err := d.vms.named(reference)
-		switch {
-		case err != nil:
-			return nil, &engine.FieldError{Field: fmt.Sprintf("spec.backends.instances[%d]", i), Message: err.Error()}
-		case v == nil:
-			missing = append(missing, reference)
-		default:
-			members = append(members, v.member)
+// currentMembers prefers those of the pool, which the load balancer may only be joining.
+func (d *designer) currentMembers() []member {
+	if d.builtAs != v1.GCETargetPool {
+		if members := membersOf(d.groupsOf(zonalKey{d.poolOwner(), d.groupKind()})); len(members) > 0 {
+			return members
 		}
 	}
-	if len(missing) > 0 {
-		d.warnf("no VM %s exists in network %s of region %s", lists.Abridge(missing, 5), d.p.cloud.Network, d.p.cloud.Region)
-	}
-	return sortMembers(members), nil
-}
-
-// keepMembers stands by the members there are. Finding no VM is far more often
-// a mistake than a wish for an outage.
-func (d *designer) keepMembers() {
-	outcome := "it has no backends"
-	if d.builtAs != v1.GCETargetPool {
-		d.members = membersOf(d.groupsOf(zonalKey{d.poolOwner(), d.groupKind()}))
-	}
-	if len(d.members) == 0 {
-		d.members = d.live.currentMembers()
-	}
-	if len(d.members) > 0 {
-		outcome = "it keeps the backends it has"
-	}
-	if d.Spec.Backends.Selector != nil {
-		d.warnf("the selector matches no VM in network %s of region %s, so %s", d.p.cloud.Network, d.p.cloud.Region, outcome)
-	} else {
-		d.warnf("no VM was found for it, so %s", outcome)
-	}
+	return d.live.currentMembers()
 }
 
 func (s *snapshot) targetTags(members []member) (tags []string, complete bool) {

@@ -68,7 +68,7 @@ func (d *designer) prepareSwitch(b *blueprint, rule *forwardingRule, timing chec
 		return
 	}
 	if old.check != "" && b.pool.check != "" {
-		d.warnf("until the new pool's first probes have passed, members that fail the check get traffic too")
+		d.warnings.Addf("until the new pool's first probes have passed, members that fail the check get traffic too")
 	}
 	rule.gate = d.handOver(old, timing)
 	if rule.gate != nil && !slices.Contains(keysOf(b.outgoing), old.key()) {

@@ -8,6 +8,7 @@ import (
 	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/ptr"
 )
 
 // proxySuffix is in the name of each of a TCP proxy's resources, which are global.
@@ -55,7 +56,7 @@ func (d *designer) wantPassthrough(b *blueprint) {
 // wantProxies gives each port a proxy and a backend service, since that has one target port.
 func (d *designer) wantProxies(b *blueprint) {
 	header := noHeader
-	if orZero(d.Spec.GCE.ProxyProtocol) {
+	if ptr.Value(d.Spec.GCE.ProxyProtocol) {
 		header = proxyHeader
 	}
 	for _, port := range d.Spec.Ports {
@@ -91,7 +92,7 @@ func (d *designer) wantService(b *blueprint, name, protocol string) *backendServ
 		service.scheme = internalScheme
 	}
 	for _, g := range d.attached {
-		for _, user := range orZero(d.groupByLink[g.link()]).users {
+		for _, user := range ptr.Value(d.groupByLink[g.link()]).users {
 			if d.proxied() && slices.Contains(user.byUtilization, g.link()) {
 				service.byUtilization = append(service.byUtilization, g.link())
 			}
@@ -113,7 +114,7 @@ func (d *designer) planChangeover(service, live *backendService) {
 		switch {
 		case old.kind != d.pool.kind:
 			if len(lists.Without(old.members, d.pool.members)) > 0 {
-				d.warnf("the kind of group and the members change in one step, so it does not wait for the new ones to be healthy")
+				d.warnings.Addf("the kind of group and the members change in one step, so it does not wait for the new ones to be healthy")
 			}
 		case overlaps:
 			service.detachFirst = service.detachFirst || old.kind == kindInstanceGroup

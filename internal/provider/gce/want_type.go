@@ -7,6 +7,7 @@ import (
 	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/capability"
 	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/ptr"
 	"github.com/ballast/ballast/internal/spec"
 )
 
@@ -42,7 +43,7 @@ func typeOfNew(s *engine.Spec) v1.GCEType {
 func checkType(c *spec.Checked, t v1.GCEType) {
 	o, internal := c.Spec.GCE, c.Spec.Exposure == v1.Internal
 	kindOf(t, o.Groups).Check(c)
-	if t != v1.GCETCPProxy && orZero(o.ProxyProtocol) {
+	if t != v1.GCETCPProxy && ptr.Value(o.ProxyProtocol) {
 		c.Problems.Addf("spec.gce.proxyProtocol", "needs gce.type TCPProxy")
 	}
 	if t == v1.GCETCPProxy && o.Groups == v1.GCEEndpointGroup {
@@ -73,6 +74,6 @@ func checkForTargetPool(c *spec.Checked) {
 		c.Problems.Addf("spec.healthCheck.path", "a target pool's check takes no query; that needs gce.type BackendService")
 	}
 	if c.Spec.GCE.Groups != "" || len(c.Spec.GCE.Zones) > 0 {
-		c.Warnf("gce.groups and gce.zones have no effect on a target pool; set gce.type to BackendService")
+		c.Warnings.Addf("gce.groups and gce.zones have no effect on a target pool; set gce.type to BackendService")
 	}
 }

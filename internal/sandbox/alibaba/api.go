@@ -94,9 +94,6 @@ func (c *Cloud) perform(r *request, fate calls.Fate) (object, *Error) {
 }
 
 func (c *Cloud) delay(ctx context.Context, d time.Duration, reply calls.Reply) calls.Reply {
-	select {
-	case <-time.After(c.world.Scale(d)):
-	case <-ctx.Done():
-	}
+	c.world.Pause(ctx, d)
 	return reply
 }

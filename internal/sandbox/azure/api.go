@@ -151,9 +151,6 @@ func (c *Cloud) delay(ctx context.Context, class calls.Class, reply calls.Reply)
 	if class == calls.Write {
 		d = writeTime
 	}
-	select {
-	case <-time.After(c.world.Scale(d)):
-	case <-ctx.Done():
-	}
+	c.world.Pause(ctx, d)
 	return reply
 }

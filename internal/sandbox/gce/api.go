@@ -169,10 +169,7 @@ func (c *Cloud) delay(ctx context.Context, class calls.Class, reply calls.Reply)
 	if class == calls.Write {
 		d = map[bool]time.Duration{true: acceptTime, false: refusalTime}[reply.Status == http.StatusOK]
 	}
-	select {
-	case <-time.After(c.world.Scale(d)):
-	case <-ctx.Done():
-	}
+	c.world.Pause(ctx, d)
 	return reply
 }
 

@@ -3,6 +3,7 @@
 package world
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -37,6 +38,14 @@ func New(latency float64, block byte) *World {
 
 // Scale returns how long something takes that takes d in the real cloud.
 func (w *World) Scale(d time.Duration) time.Duration { return time.Duration(float64(d) * w.latency) }
+
+// Pause lets one of the real cloud's durations pass, unless ctx ends first.
+func (w *World) Pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(w.Scale(d)):
+	case <-ctx.Done():
+	}
+}
 
 // NewAddress returns a public IP. None comes twice before the block is used up,
 // so that losing one cannot go unnoticed.

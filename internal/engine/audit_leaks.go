@@ -1,0 +1,46 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+)
+
+func (a *auditor) findLeaks(services []Intent) {
+	var strays []Legacy
+	ownClusters := map[string]bool{}
+	for _, l := range a.live.Legacies() {
+		switch i := slices.IndexFunc(services, func(intent Intent) bool { return a.accountsFor(intent, l) }); {
+		case i >= 0:
+			ownClusters[l.Cluster] = l.Cluster != ""
+			a.add(false, Finding{Kind: Upstream, Owner: services[i].Owner, Resources: l.Resources, Message: string(l.Builder) + " serves it"})
+		case l.Names == nil:
+			strays = append(strays, l)
+		}
+	}
+	for _, l := range strays {
+		a.add(true, Finding{Kind: Upstream, Owner: l.Owner, Resources: l.Resources, Message: describeStray(l, ownClusters[l.Cluster])})
+	}
+}
+
+func (a *auditor) accountsFor(service Intent, l Legacy) bool {
+	if found := a.searches[service.Owner].found; found != nil {
+		return found.ID == l.ID && found.Address == l.Address
+	}
+	_, ours := a.live.holdings[service.Owner]
+	namesake := l.Owner == service.Owner && (!service.Origin.Known || l.hasAddressOf(service) || service.Spec == nil && service.Origin.Address == "")
+	return !ours && (l.hasUIDOf(service) || namesake)
+}
+
+func describeStray(l Legacy, ofThisCluster bool) string {
+	text := fmt.Sprintf("%s built %s", l.Builder, l.ID)
+	if l.Address != "" {
+		text += " at " + l.Address
+	}
+	switch text += ", and no Service in the input accounts for it"; {
+	case ofThisCluster:
+		return text + "; it has this cluster's ID, so it has leaked unless the input is incomplete"
+	case l.Cluster != "":
+		return text + "; it has the cluster ID " + l.Cluster + ", and may be in use by that cluster"
+	}
+	return text + "; it does not say which cluster it is of, and may be in use by another"
+}

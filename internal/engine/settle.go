@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// planSettleBound is how long planning waits for operations that are still
+// running. It is short because it delays the whole plan, not one load balancer.
+const planSettleBound = 30 * time.Second
+
+// settle drafts again until no operation is left to wait for. See allUnfinished for unseen.
+func (eng *Engine) settle(ctx context.Context, unseen bool, preview func() (*draft, error)) (*draft, error) {
+	settling, cancel := context.WithTimeout(ctx, settleTime(ctx))
+	defer cancel()
+	for {
+		d, err := preview()
+		if err != nil {
+			return nil, err
+		}
+		operations := slices.DeleteFunc(d.allUnfinished(unseen), Operation.overdue)
+		if len(operations) == 0 || settling.Err() != nil {
+			return d, nil
+		}
+		if eng.waiting != nil {
+			eng.waiting(waitingFor(operations[0]))
+		}
+		if waitForAll(settling, operations) != nil {
+			cancel()
+		}
+	}
+}
+
+// settleTime leaves most of a short deadline to the load balancers that wait for nothing.
+func settleTime(ctx context.Context) time.Duration {
+	if deadline, bounded := ctx.Deadline(); bounded {
+		return min(planSettleBound, time.Until(deadline)/3)
+	}
+	return planSettleBound
+}
+
+// overdue operations are left to their own load balancer's job to wait for.
+func (op Operation) overdue() bool {
+	return !op.Started.IsZero() && time.Since(op.Started) > planSettleBound
+}
+
+func waitingFor(op Operation) Event {
+	return Event{Phase: Waiting, Step: Step{Kind: op.Key.Kind, Name: op.Key.Name}, Note: "an operation that is still running"}
+}
+
+// allUnfinished lists the operations to wait for before the draft can be trusted.
+// With unseen, those include the ones that could bring a new load balancer to light.
+func (d *draft) allUnfinished(unseen bool) []Operation {
+	var operations []Operation
+	if unseen {
+		operations = slices.Clone(d.live.Unfinished(Owner{}))
+	}
+	for _, e := range d.entries {
+		operations = append(operations, d.unfinished(e)...)
+	}
+	return operations
+}
+
+// waitForAll waits one by one, which takes as long as the slowest.
+func waitForAll(ctx context.Context, operations []Operation) error {
+	seen := map[string]bool{}
+	for _, op := range operations {
+		identity := op.Key.String() + " " + op.ID
+		if seen[identity] {
+			continue
+		}
+		seen[identity] = true
+		if err := op.Wait(ctx); err != nil {
+			return fmt.Errorf("operation %s on %s has not finished: %w", op.ID, op.Key, err)
+		}
+	}
+	return nil
+}
+
+// unfinished lists the running operations that could make an entry's steps wrong.
+func (d *draft) unfinished(e *entry) []Operation {
+	var operations []Operation
+	if !e.Owner.IsZero() {
+		operations = slices.Clone(d.live.Unfinished(e.Owner))
+	}
+	for _, op := range d.live.Unfinished(Owner{}) {
+		if op.Shared && (e.Owner.IsZero() || d.involves(e, op.Key)) {
+			operations = append(operations, op)
+		}
+	}
+	return operations
+}
+
+func (d *draft) involves(e *entry, key Key) bool {
+	return slices.ContainsFunc(e.design.Resources, func(r Resource) bool { return r.Key == key }) ||
+		slices.ContainsFunc(d.live.usedBy(e.Owner), func(r *Resource) bool { return r.Key == key })
+}

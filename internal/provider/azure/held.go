@@ -1,0 +1,56 @@
+package azure
+
+import (
+	"cmp"
+
+	"github.com/ballast/ballast/internal/engine"
+	"github.com/ballast/ballast/internal/lists"
+)
+
+// held is what one owner has.
+type held struct {
+	mark      mark
+	publicIPs []*publicIP
+	frontends []*frontend
+	ruleSets  []*ruleSet
+	pools     []*pool
+	security  *securityRules
+	entries   *upstreamEntries
+	// busy lists the running operations on its public IPs.
+	busy []engine.Operation
+}
+
+func (h *held) ruleSet(on site) *ruleSet {
+	return lists.Find(h.ruleSets, func(set *ruleSet) bool { return set.site == on })
+}
+
+// servingRules returns the owner's rules, if it has any, or nil.
+func (h *held) servingRules() *ruleSet {
+	return lists.Find(h.ruleSets, func(set *ruleSet) bool { return len(set.rules) > 0 })
+}
+
+// currentFrontend returns the frontend that clients have known longest, or nil.
+// Azure lists frontends in the order in which they were added.
+func (h *held) currentFrontend() *frontend {
+	set := h.servingRules()
+	served := lists.Find(h.frontends, func(f *frontend) bool { return set != nil && f.name == set.rules[0].frontend })
+	return cmp.Or(served, lists.Find(h.frontends, func(*frontend) bool { return true }))
+}
+
+func (h *held) address() string {
+	if f := h.currentFrontend(); f != nil {
+		return f.address
+	}
+	if len(h.publicIPs) > 0 {
+		return h.publicIPs[0].address
+	}
+	return ""
+}
+
+// currentPool returns the pool that the owner's rules use, or else one of its own, or nil.
+func (s *snapshot) currentPool(h *held) *pool {
+	if set := h.servingRules(); set != nil {
+		return s.pools[poolKey{set.site, set.rules[0].pool}]
+	}
+	return lists.Find(h.pools, func(*pool) bool { return true })
+}
