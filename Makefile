@@ -1,31 +1,64 @@
 # Outside programs come from conda-forge, pinned, into this ignored folder.
 TOOLS := $(CURDIR)/.tools
 GOLANGCI_LINT := golangci-lint=2.12.2
-KUBERNETES_TOOLS := kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 kubernetes-helm=4.2.0
+HELM := kubernetes-helm=4.2.0
+KUBERNETES_TOOLS := kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 $(HELM)
 TERRAFORM_TOOLS := opentofu=1.11.5 terraform-provider-google=7.33.0 terraform-provider-azurerm=4.74.0
 GCLOUD := google-cloud-sdk=588.0.0
 CONTROLLER_GEN := $(TOOLS)/bin/controller-gen
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+# A tagged commit has its tag, and any other is a pre-release of the chart's version.
+VERSION ?= $(shell git describe --tags --exact-match 2>/dev/null || \
+	echo "$$(sed -n 's/^version: //p' deploy/chart/Chart.yaml)-g$$(git describe --always --dirty --exclude='*')")
 
-.PHONY: sweep build test test-gcloud race lint generate tools
+.PHONY: build dist test race test-gcloud test-live sweep histories mutants fuzz soak bench tools generate lint
 
 build:
 	go build -o bin/ballast ./cmd/ballast
+
+dist:
+	scripts/install-tool "$(TOOLS)" $(HELM)
+	scripts/dist "$(VERSION)" "$(TOOLS)/kubernetes-helm/bin/helm" $(PLATFORMS)
 
 test: tools
 	go test -timeout 30m ./...
 	@test -d ../shared/testdata || echo "Skipped: the suites that need third-party manifests and recordings (see docs/testing.md)."
 
-# sweep takes every write in each of the crash sweeps, where test takes a fifth.
-sweep:
-	go test -timeout 90m ./internal/conformance -every-write
+race: tools
+	go test -race -short -timeout 60m ./...
 
 # gcloud is a 1 GB install, so make test leaves it out.
 test-gcloud:
 	scripts/install-tool "$(TOOLS)" $(GCLOUD)
 	go test -timeout 30m ./internal/cli -run '^TestGcloud$$' -gcloud
 
-race: tools
-	go test -race -timeout 60m ./...
+# The test binary runs by itself, so that Ctrl-C leaves it the time to clean up.
+test-live:
+	@test -n "$(CLOUD)" || { echo "Name a file with a Cloud: make test-live CLOUD=file" >&2; exit 1; }
+	go test -c -o bin/conformance.test ./internal/conformance
+	bin/conformance.test -test.v -test.run '^TestLive$$/$(SCENARIO)' -live "$(CLOUD)" $(if $(VMS),-live-vms "$(VMS)") -live-addresses "$(ADDRESSES)"
+
+sweep:
+	go test -count 1 -timeout 3h ./internal/conformance -run '^TestCrashSweep$$' -sweep-share 1
+
+histories:
+	go test -count 1 -timeout 3h ./internal/conformance -run '^TestRandomHistories$$' -histories 10000
+
+mutants:
+	go test -count 1 -timeout 1h ./internal/conformance -run '^TestMutantsAreCaught$$' -v -mutants
+
+fuzz:
+	go test . -run '^$$' -fuzz FuzzInput -fuzztime 5m
+
+soak: tools
+	go test -count 1 -timeout 30m ./internal/controller -run '^TestSoak$$' -v -soak 10m
+
+bench: tools build
+	go test -c -o bin/ ./internal/conformance ./internal/cli
+	@printf '| Work | Measured | Figure | Target | Holds |\n|---|---|---|---|---|\n'
+	@bin/conformance.test -test.run '^TestFigure' -figures >bin/figures.txt || { cat bin/figures.txt; exit 1; }
+	@bin/cli.test -test.run '^TestFigure' -figures "$(CURDIR)/bin/ballast" >>bin/figures.txt || { cat bin/figures.txt; exit 1; }
+	@grep -v '^PASS$$' bin/figures.txt
 
 tools: $(CONTROLLER_GEN)
 	@for package in $(KUBERNETES_TOOLS) $(TERRAFORM_TOOLS); do \
@@ -36,8 +69,7 @@ $(CONTROLLER_GEN): scripts/tools/go.mod
 	go build -C scripts/tools -o "$@" sigs.k8s.io/controller-tools/cmd/controller-gen
 
 generate: $(CONTROLLER_GEN)
-	go test ./internal/generated -update
-	go test ./internal/capability -update
+	BALLAST_UPDATE=generated go test -count 1 -run 'Current$$' ./internal/generated ./internal/capability ./internal/service ./internal/cli
 
 lint:
 	@if scripts/install-tool "$(TOOLS)" $(GOLANGCI_LINT); then \

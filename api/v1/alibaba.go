@@ -4,9 +4,14 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // AlibabaCloud is one VPC in an Alibaba Cloud region.
 type AlibabaCloud struct {
+	// Region is a region, such as cn-hangzhou.
+	// +required
 	Region string `json:"region"`
-	VPC    string `json:"vpc"`
-	// Endpoint replaces the URL of the API gateway.
+	// VPC is the ID of the VMs' VPC.
+	// +required
+	VPC string `json:"vpc"`
+	// Endpoint replaces the URL of the API gateway. Plain HTTP is accepted only on
+	// loopback.
 	Endpoint string `json:"endpoint,omitempty"`
 
 	// AlibabaOptions holds defaults for every load balancer's alibaba block.
@@ -19,20 +24,23 @@ type AlibabaOptions struct {
 	Backends AlibabaBackends `json:"backends,omitempty"`
 	// VSwitch is the ID of the vSwitch in which an internal load balancer takes its address.
 	VSwitch string `json:"vswitch,omitempty"`
-	// Scheduler is wrr, the default, or rr, sch or tch.
+	// Scheduler defaults to wrr for TCP, and to tch for UDP.
 	// +kubebuilder:validation:Enum=wrr;rr;sch;tch
 	Scheduler string `json:"scheduler,omitempty"`
-	// Bandwidth caps each listener, in Mbit/s.
+	// Bandwidth caps each listener, in Mbit/s. The default, -1, is no cap.
 	// +kubebuilder:validation:Minimum=-1
 	// +kubebuilder:validation:Maximum=5120
 	Bandwidth int32 `json:"bandwidth,omitempty"`
-	// ConnectionDrain is how long a removed member keeps its connections.
+	// ConnectionDrain is how long a TCP connection outlasts its member, from 10s to 900s.
+	// By default it does not.
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 5m"
 	ConnectionDrain metav1.Duration `json:"connectionDrain,omitzero"`
-	// IdleTimeout is how long a TCP connection may be silent.
+	// IdleTimeout is how long a TCP connection may be silent, from 10s to 900s, the
+	// default.
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 5m"
 	IdleTimeout metav1.Duration `json:"idleTimeout,omitzero"`
-	// PersistenceTimeout is how long ClientIP affinity remembers a TCP client.
+	// PersistenceTimeout is how long ClientIP affinity remembers a TCP client, up to 1h,
+	// the default.
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 5m"
 	PersistenceTimeout metav1.Duration `json:"persistenceTimeout,omitzero"`
 }

@@ -12,15 +12,20 @@ type Cloud struct {
 
 // CloudSpec has exactly one of GCE, Azure and Alibaba.
 type CloudSpec struct {
-	// Cluster is the ownership scope: resources of another cluster are foreign.
+	// Cluster is the ownership scope: resources of another cluster are foreign. It is
+	// needed, here or in --cluster, and must never change.
 	Cluster string `json:"cluster"`
 	// NodeSelector chooses the VMs behind Services when the input has no Nodes.
 	// An empty selector, unlike an absent one, chooses every VM.
 	NodeSelector map[string]string `json:"nodeSelector,omitzero"`
-	// FirewallLifecycle defaults to Sync.
+	// FirewallLifecycle is for when somebody else owns the firewalls: Sync, the default,
+	// or BestEffort, Warn, Validate or Ignore.
 	FirewallLifecycle Lifecycle `json:"firewallLifecycle,omitempty"`
 
-	GCE     *GCECloud     `json:"gce,omitempty"`
-	Azure   *AzureCloud   `json:"azure,omitempty"`
+	// GCE is a region of a Google Compute Engine project.
+	GCE *GCECloud `json:"gce,omitempty"`
+	// Azure is a resource group of an Azure subscription.
+	Azure *AzureCloud `json:"azure,omitempty"`
+	// Alibaba is a VPC in an Alibaba Cloud region.
 	Alibaba *AlibabaCloud `json:"alibaba,omitempty"`
 }

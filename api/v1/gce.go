@@ -2,15 +2,21 @@ package v1
 
 // GCECloud is one region of a Google Compute Engine project.
 type GCECloud struct {
+	// Project is the project's ID.
+	// +required
 	Project string `json:"project"`
-	Region  string `json:"region"`
+	// Region is a region, such as us-central1.
+	// +required
+	Region string `json:"region"`
 	// Network is the name of the backends' VPC network. It defaults to "default".
 	Network string `json:"network,omitempty"`
-	// NetworkProject is the host project of a Shared VPC, where firewalls live.
+	// NetworkProject is the host project of a Shared VPC, which has the firewalls and
+	// subnetworks. It defaults to project.
 	NetworkProject string `json:"networkProject,omitempty"`
 	// TargetTags replaces the network tags that are read from the backends.
 	TargetTags []string `json:"targetTags,omitempty"`
-	// Endpoint replaces the URL of the Compute Engine API.
+	// Endpoint replaces the URL of the Compute Engine API. Plain HTTP is accepted only on
+	// loopback.
 	Endpoint string `json:"endpoint,omitempty"`
 
 	// GCEOptions holds defaults for every load balancer's gce block.
@@ -19,17 +25,21 @@ type GCECloud struct {
 
 // GCEOptions is a load balancer's gce block.
 type GCEOptions struct {
-	// Type is the kind of Google load balancer to build.
+	// Type is the kind of Google load balancer. An existing one keeps its own. A new one
+	// is a TargetPool if it is external with an HTTP check, else a BackendService.
 	Type GCEType `json:"type,omitempty"`
-	// Groups is how a backend service holds its VMs.
+	// Groups is how a backend service holds its VMs. An existing one keeps its kind, and a
+	// new one gets EndpointGroup.
 	Groups GCEGroups `json:"groups,omitempty"`
-	// AddressPolicy defaults to Reserved.
+	// AddressPolicy says whether a static IP is held for life, as by default, or only
+	// while one forwarding rule cannot keep the IP.
 	AddressPolicy GCEAddressPolicy `json:"addressPolicy,omitempty"`
 	// NetworkTier is left as it is when unset; a new address is then Premium.
 	NetworkTier GCENetworkTier `json:"networkTier,omitempty"`
 	// GlobalAccess opens an internal load balancer to other regions.
 	GlobalAccess *bool `json:"globalAccess,omitempty"`
-	// Subnetwork is where an internal load balancer takes its address.
+	// Subnetwork is where an internal load balancer takes its address. It defaults to the
+	// backends'.
 	Subnetwork string `json:"subnetwork,omitempty"`
 	// ProxyProtocol makes a TCP proxy send the PROXY header.
 	ProxyProtocol *bool `json:"proxyProtocol,omitempty"`

@@ -47,10 +47,11 @@ type LoadBalancerStatus struct {
 
 // LoadBalancerSpec says what a load balancer serves, and to whom.
 type LoadBalancerSpec struct {
-	// Exposure defaults to External.
+	// Exposure says from where it can be reached. It defaults to External.
 	Exposure Exposure `json:"exposure,omitempty"`
-	// Address is the user's own IP, or its name or ID, which is never released.
-	// It may also be the load balancer's current IP, which changes nothing.
+	// Address is your own IP, or on Alibaba Cloud your own load balancer, by address, name
+	// or ID. It is never released. It may also be the current IP, which changes nothing.
+	// By default the load balancer gets one of its own.
 	Address string `json:"address,omitempty"`
 	// Ports lists at least one port.
 	// +required
@@ -59,15 +60,18 @@ type LoadBalancerSpec struct {
 	// Backends chooses the VMs that receive the traffic.
 	// +required
 	Backends Backends `json:"backends"`
-	// HealthCheck defaults to TCP on the first TCP target port.
+	// HealthCheck decides which backends get new connections. It defaults to TCP on the
+	// first TCP target port, and its timings to the cloud's.
 	HealthCheck *HealthCheck `json:"healthCheck,omitempty"`
-	// SourceRanges lists the clients that may connect. It defaults to everyone.
+	// SourceRanges lists the CIDR ranges or IPs that may connect. Without any, everyone
+	// may. IPv6 ranges have no effect, and are an error on their own.
 	SourceRanges []string `json:"sourceRanges,omitempty"`
-	// SessionAffinity defaults to None.
+	// SessionAffinity says whether a client keeps to one backend. It defaults to None.
 	SessionAffinity SessionAffinity `json:"sessionAffinity,omitempty"`
 	// Protect refuses deletion and disruptive changes until an apply clears it.
 	Protect bool `json:"protect,omitempty"`
-	// Lifecycle defaults to Sync.
+	// Lifecycle says what is done about a difference: Sync, the default, corrects it,
+	// Validate fails, Warn warns, and Ignore does not look.
 	// +kubebuilder:validation:Enum=Sync;Validate;Warn;Ignore
 	Lifecycle Lifecycle `json:"lifecycle,omitempty"`
 
@@ -86,10 +90,10 @@ type Port struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=65535
 	Port int32 `json:"port"`
-	// Protocol is TCP, the default, or UDP.
+	// Protocol defaults to TCP.
 	// +kubebuilder:validation:Enum=TCP;UDP
 	Protocol Protocol `json:"protocol,omitempty"`
-	// TargetPort is the port on the backends. It defaults to Port.
+	// TargetPort is the port on the backends. It defaults to port.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=65535
 	TargetPort int32 `json:"targetPort,omitempty"`
@@ -101,15 +105,15 @@ type Port struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.selector) != has(self.instances)",message="needs either selector or instances"
 type Backends struct {
-	// Selector matches VM labels or tags. If it matches nothing, the current
-	// members stay.
+	// Selector matches VM labels or tags. If it matches nothing, the current members stay,
+	// with a warning.
 	// +kubebuilder:validation:MinProperties=1
 	Selector map[string]string `json:"selector,omitzero"`
-	// Instances lists VM names or IDs. An empty list, unlike an absent one,
-	// removes every member.
+	// Instances lists VM names or IDs, in place of selector. One that is not found is a
+	// warning; if none is, the current members stay. Only an empty list removes them all.
 	Instances []string `json:"instances,omitzero"`
-	// Pool names the set of backends within the namespace. Load balancers that
-	// name one pool must define it alike.
+	// Pool names the set of backends within the namespace. Load balancers that name one
+	// pool share it, and must define it alike. By default each has its own.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Pool string `json:"pool,omitempty"`
@@ -117,7 +121,7 @@ type Backends struct {
 
 // HealthCheck decides which backends receive new connections.
 type HealthCheck struct {
-	// Protocol is TCP, HTTP or HTTPS. It defaults to HTTP if Path is set, else to TCP.
+	// Protocol defaults to HTTP if there is a path, else to TCP.
 	// +kubebuilder:validation:Enum=TCP;HTTP;HTTPS
 	Protocol Protocol `json:"protocol,omitempty"`
 	// Port defaults to the first TCP target port.
@@ -127,7 +131,8 @@ type HealthCheck struct {
 	// Path defaults to "/" for HTTP and HTTPS.
 	// +kubebuilder:validation:Pattern=`^/`
 	Path string `json:"path,omitempty"`
-	// Interval is the time between probes.
+	// Interval is the time between probes, such as 5s. In a file, a bare number is
+	// seconds.
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 5s"
 	Interval metav1.Duration `json:"interval,omitzero"`
 	// Timeout bounds one probe.

@@ -1,37 +1,19 @@
 package capability
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/ballast/ballast/internal/golden"
 )
 
-var update = flag.Bool("update", false, "rewrite the generated page")
-
-func TestThePageIsCurrent(t *testing.T) {
-	const path = "../../docs/capabilities.md"
-	if *update {
-		if err := os.WriteFile(path, []byte(page()), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	written, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(page(), string(written)); diff != "" {
-		t.Errorf("%s is stale; run \"make generate\" (-want +got):\n%s", path, diff)
-	}
-}
+func TestThePageIsCurrent(t *testing.T) { golden.Generated(t, "../../docs/capabilities.md", page()) }
 
 func page() string {
 	var text strings.Builder
-	text.WriteString("<!-- Generated from internal/capability by \"make generate\". -->\n# What each cloud can do\n\n")
+	text.WriteString(golden.Notice("internal/capability") + "# What each cloud can do\n\n")
 	text.WriteString("A spec that asks for a \"no\" is refused. A \"partly\" gets the substitute in its note, and a warning.\n\n|")
 	for _, kind := range kinds() {
 		fmt.Fprintf(&text, " | %s", kind)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -233,15 +234,20 @@ func (h *harness) names() []string {
 // checkTruthful checks that an apply with no faults did what its plan showed.
 func (h *harness) checkTruthful(plan, result *ballast.Plan) {
 	h.Helper()
+	checkStepsAsPlanned(h, plan, result)
+	accepted := slices.DeleteFunc(h.Calls(), func(call calls.Call) bool { return call.Class != calls.Write || call.Status >= 300 })
+	if len(accepted) > len(plan.Steps) {
+		h.Fatalf("%d writes for %d steps: %v", len(accepted), len(plan.Steps), accepted)
+	}
+}
+
+func checkStepsAsPlanned(t testing.TB, plan, result *ballast.Plan) {
+	t.Helper()
 	want := slices.Clone(plan.Steps)
 	for i := range want {
 		want[i].Result = ballast.Done
 	}
 	if diff := cmp.Diff(want, result.Steps, cmpopts.IgnoreUnexported(ballast.Step{}), cmpopts.EquateEmpty()); diff != "" {
-		h.Fatalf("steps (-planned +applied):\n%s", diff)
-	}
-	accepted := slices.DeleteFunc(h.Calls(), func(call calls.Call) bool { return call.Class != calls.Write || call.Status >= 300 })
-	if len(accepted) > len(plan.Steps) {
-		h.Fatalf("%d writes for %d steps: %v", len(accepted), len(plan.Steps), accepted)
+		t.Fatalf("steps (-planned +applied):\n%s", diff)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/ballast/ballast"
 	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/capability"
+	"github.com/ballast/ballast/internal/lists"
 )
 
 // scenario is a sequence of inputs. A load balancer that one leaves out is pruned.
@@ -80,12 +81,14 @@ func (s scenario) needing(feature capability.Feature) scenario {
 	return s
 }
 
-// clouds returns those that the table of capabilities says can play the scenario.
+// plays reports whether the table of capabilities lets a cloud play a scenario.
+func (c cloud) plays(s scenario) bool {
+	refused := slices.ContainsFunc(s.stages, func(each stage) bool { return len(c.served(each.lbs)) < len(each.lbs) })
+	return !refused && (s.applies == nil || s.applies(c))
+}
+
 func (s scenario) clouds() []cloud {
-	return slices.DeleteFunc(clouds(), func(c cloud) bool {
-		refused := slices.ContainsFunc(s.stages, func(each stage) bool { return len(c.served(each.lbs)) < len(each.lbs) })
-		return refused || s.applies != nil && !s.applies(c)
-	})
+	return lists.Filter(clouds(), func(c cloud) bool { return c.plays(s) })
 }
 
 func scenarios() []scenario {
@@ -189,18 +192,23 @@ func (h *harness) advance(from []lb, next stage) {
 	w := h.watch(from, next.lbs)
 	h.ClearCalls()
 	plan := h.plan(pruning(next.lbs))
+	checkImpacts(h, plan, next)
+	result := h.client.Apply(h.Context(), plan, ballast.ApplyOptions{AllowDisruption: true})
+	h.must(result.Err())
+	h.checkTruthful(plan, result)
+	w.checkChange(next.impact())
+	h.checkConverged(next.lbs...)
+}
+
+func checkImpacts(t testing.TB, plan *ballast.Plan, next stage) {
+	t.Helper()
 	for _, outcome := range plan.LoadBalancers {
 		want := next.impact()
 		if _, stays := named(next.lbs, outcome.Name); !stays {
 			want = ballast.Interrupt
 		}
 		if outcome.Impact != want {
-			h.Fatalf("%s: the impact is %s, want %s", outcome.Name, outcome.Impact, want)
+			t.Fatalf("%s: the impact is %s, want %s", outcome.Name, outcome.Impact, want)
 		}
 	}
-	result := h.client.Apply(h.Context(), plan, ballast.ApplyOptions{AllowDisruption: true})
-	h.must(result.Err())
-	h.checkTruthful(plan, result)
-	w.checkChange(next.impact())
-	h.checkConverged(next.lbs...)
 }

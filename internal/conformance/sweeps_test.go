@@ -19,7 +19,7 @@ var sweepShare = flag.Int("sweep-share", 0, "take one in so many cases of the cr
 
 // sampled picks the same cases in every run, since all of them take an hour.
 func sampled(name string) bool {
-	share := cmp.Or(*sweepShare, 20)
+	share := cmp.Or(*sweepShare, 40)
 	if testing.Short() {
 		share *= 20
 	}

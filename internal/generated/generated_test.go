@@ -2,18 +2,14 @@
 package generated_test
 
 import (
-	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
+	"github.com/ballast/ballast/internal/golden"
 	"github.com/ballast/ballast/internal/kubetest"
 )
-
-var update = flag.Bool("update", false, "rewrite the generated files")
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
 	fresh := t.TempDir()
@@ -26,21 +22,11 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	for _, file := range []string{"api/v1/zz_generated.deepcopy.go", "deploy/chart/crds/ballast.dev_loadbalancers.yaml"} {
 		want, err := os.ReadFile(filepath.Join(fresh, filepath.Base(file)))
 		must(t, err)
-		keepCurrent(t, file, want)
+		golden.Generated(t, "../../"+file, string(want))
 	}
-	keepCurrent(t, schemaFile, editorSchema(t, fresh))
-}
-
-func keepCurrent(t *testing.T, file string, want []byte) {
-	t.Helper()
-	path := filepath.Join(kubetest.Root(t), file)
-	if *update {
-		must(t, os.WriteFile(path, want, 0o644))
-	}
-	got, _ := os.ReadFile(path) // a missing file differs too
-	if diff := cmp.Diff(string(want), string(got)); diff != "" {
-		t.Errorf("%s is out of date; run make generate:\n%s", file, diff)
-	}
+	schema := editorSchema(t, fresh)
+	golden.Generated(t, "../../"+schemaFile, string(schema))
+	golden.Generated(t, "../../docs/reference/manifest.md", manifestReference(t, schema))
 }
 
 func must(t *testing.T, err error) {

@@ -64,8 +64,9 @@ spec:
             properties:
               address:
                 description: |-
-                  Address is the user's own IP, or its name or ID, which is never released.
-                  It may also be the load balancer's current IP, which changes nothing.
+                  Address is your own IP, or on Alibaba Cloud your own load balancer, by address, name
+                  or ID. It is never released. It may also be the current IP, which changes nothing.
+                  By default the load balancer gets one of its own.
                 type: string
               alibaba:
                 description: Alibaba is read on Alibaba Cloud only.
@@ -78,33 +79,39 @@ spec:
                     - Default
                     type: string
                   bandwidth:
-                    description: Bandwidth caps each listener, in Mbit/s.
+                    description: Bandwidth caps each listener, in Mbit/s. The default,
+                      -1, is no cap.
                     format: int32
                     maximum: 5120
                     minimum: -1
                     type: integer
                   connectionDrain:
-                    description: ConnectionDrain is how long a removed member keeps
-                      its connections.
+                    description: |-
+                      ConnectionDrain is how long a TCP connection outlasts its member, from 10s to 900s.
+                      By default it does not.
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration such as 5m
                       rule: duration(self) >= duration('0s')
                   idleTimeout:
-                    description: IdleTimeout is how long a TCP connection may be silent.
+                    description: |-
+                      IdleTimeout is how long a TCP connection may be silent, from 10s to 900s, the
+                      default.
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration such as 5m
                       rule: duration(self) >= duration('0s')
                   persistenceTimeout:
-                    description: PersistenceTimeout is how long ClientIP affinity
-                      remembers a TCP client.
+                    description: |-
+                      PersistenceTimeout is how long ClientIP affinity remembers a TCP client, up to 1h,
+                      the default.
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration such as 5m
                       rule: duration(self) >= duration('0s')
                   scheduler:
-                    description: Scheduler is wrr, the default, or rr, sch or tch.
+                    description: Scheduler defaults to wrr for TCP, and to tch for
+                      UDP.
                     enum:
                     - wrr
                     - rr
@@ -123,18 +130,21 @@ spec:
                     description: DNSLabel gives the public IP a host name.
                     type: string
                   floatingIP:
-                    description: FloatingIP keeps the frontend's IP as the packets'
-                      destination.
+                    description: |-
+                      FloatingIP keeps the frontend's IP as the packets' destination. By default it is on
+                      for Services only.
                     type: boolean
                   idleTimeout:
-                    description: IdleTimeout ends connections that carry nothing for
-                      this long.
+                    description: |-
+                      IdleTimeout ends connections that carry nothing for this long, from 4m, the default,
+                      to 100m. In a file, a bare number is minutes.
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration such as 5m
                       rule: duration(self) >= duration('0s')
                   membership:
-                    description: Membership is how VMs join the backend pool.
+                    description: Membership is how VMs join the backend pool. It defaults
+                      to IP.
                     enum:
                     - IP
                     - NIC
@@ -149,15 +159,15 @@ spec:
                 properties:
                   instances:
                     description: |-
-                      Instances lists VM names or IDs. An empty list, unlike an absent one,
-                      removes every member.
+                      Instances lists VM names or IDs, in place of selector. One that is not found is a
+                      warning; if none is, the current members stay. Only an empty list removes them all.
                     items:
                       type: string
                     type: array
                   pool:
                     description: |-
-                      Pool names the set of backends within the namespace. Load balancers that
-                      name one pool must define it alike.
+                      Pool names the set of backends within the namespace. Load balancers that name one
+                      pool share it, and must define it alike. By default each has its own.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -165,8 +175,8 @@ spec:
                     additionalProperties:
                       type: string
                     description: |-
-                      Selector matches VM labels or tags. If it matches nothing, the current
-                      members stay.
+                      Selector matches VM labels or tags. If it matches nothing, the current members stay,
+                      with a warning.
                     minProperties: 1
                     type: object
                 type: object
@@ -174,7 +184,8 @@ spec:
                 - message: needs either selector or instances
                   rule: has(self.selector) != has(self.instances)
               exposure:
-                description: Exposure defaults to External.
+                description: Exposure says from where it can be reached. It defaults
+                  to External.
                 enum:
                 - External
                 - Internal
@@ -183,7 +194,9 @@ spec:
                 description: GCE is read on Google Compute Engine only.
                 properties:
                   addressPolicy:
-                    description: AddressPolicy defaults to Reserved.
+                    description: |-
+                      AddressPolicy says whether a static IP is held for life, as by default, or only
+                      while one forwarding rule cannot keep the IP.
                     enum:
                     - Reserved
                     - Ephemeral
@@ -193,7 +206,9 @@ spec:
                       regions.
                     type: boolean
                   groups:
-                    description: Groups is how a backend service holds its VMs.
+                    description: |-
+                      Groups is how a backend service holds its VMs. An existing one keeps its kind, and a
+                      new one gets EndpointGroup.
                     enum:
                     - EndpointGroup
                     - InstanceGroup
@@ -209,11 +224,14 @@ spec:
                     description: ProxyProtocol makes a TCP proxy send the PROXY header.
                     type: boolean
                   subnetwork:
-                    description: Subnetwork is where an internal load balancer takes
-                      its address.
+                    description: |-
+                      Subnetwork is where an internal load balancer takes its address. It defaults to the
+                      backends'.
                     type: string
                   type:
-                    description: Type is the kind of Google load balancer to build.
+                    description: |-
+                      Type is the kind of Google load balancer. An existing one keeps its own. A new one
+                      is a TargetPool if it is external with an HTTP check, else a BackendService.
                     enum:
                     - TargetPool
                     - BackendService
@@ -227,7 +245,9 @@ spec:
                     type: array
                 type: object
               healthCheck:
-                description: HealthCheck defaults to TCP on the first TCP target port.
+                description: |-
+                  HealthCheck decides which backends get new connections. It defaults to TCP on the
+                  first TCP target port, and its timings to the cloud's.
                 properties:
                   healthyThreshold:
                     description: HealthyThreshold is how many probes in a row must
@@ -237,7 +257,9 @@ spec:
                     minimum: 1
                     type: integer
                   interval:
-                    description: Interval is the time between probes.
+                    description: |-
+                      Interval is the time between probes, such as 5s. In a file, a bare number is
+                      seconds.
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration such as 5s
@@ -253,8 +275,8 @@ spec:
                     minimum: 1
                     type: integer
                   protocol:
-                    description: Protocol is TCP, HTTP or HTTPS. It defaults to HTTP
-                      if Path is set, else to TCP.
+                    description: Protocol defaults to HTTP if there is a path, else
+                      to TCP.
                     enum:
                     - TCP
                     - HTTP
@@ -275,7 +297,9 @@ spec:
                     type: integer
                 type: object
               lifecycle:
-                description: Lifecycle defaults to Sync.
+                description: |-
+                  Lifecycle says what is done about a difference: Sync, the default, corrects it,
+                  Validate fails, Warn warns, and Ignore does not look.
                 enum:
                 - Sync
                 - Validate
@@ -294,7 +318,7 @@ spec:
                       minimum: 1
                       type: integer
                     protocol:
-                      description: Protocol is TCP, the default, or UDP.
+                      description: Protocol defaults to TCP.
                       enum:
                       - TCP
                       - UDP
@@ -304,7 +328,7 @@ spec:
                       type: boolean
                     targetPort:
                       description: TargetPort is the port on the backends. It defaults
-                        to Port.
+                        to port.
                       format: int32
                       maximum: 65535
                       minimum: 1
@@ -319,14 +343,16 @@ spec:
                   an apply clears it.
                 type: boolean
               sessionAffinity:
-                description: SessionAffinity defaults to None.
+                description: SessionAffinity says whether a client keeps to one backend.
+                  It defaults to None.
                 enum:
                 - None
                 - ClientIP
                 type: string
               sourceRanges:
-                description: SourceRanges lists the clients that may connect. It defaults
-                  to everyone.
+                description: |-
+                  SourceRanges lists the CIDR ranges or IPs that may connect. Without any, everyone
+                  may. IPv6 ranges have no effect, and are an error on their own.
                 items:
                   type: string
                 type: array

@@ -1,0 +1,236 @@
+package conformance
+
+import (
+	"context"
+	"crypto/rand"
+	"flag"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/ballast/ballast"
+	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/capability"
+	"github.com/ballast/ballast/internal/kubetest"
+	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/manifest"
+	"github.com/ballast/ballast/internal/sandbox/alibaba"
+	"github.com/ballast/ballast/internal/transport"
+)
+
+var (
+	liveCloud     = flag.String("live", "", "play the scenarios in the account of the Cloud in this `file`")
+	liveVMs       = flag.String("live-vms", "vm-1,vm-2,vm-3,vm-4,vm-5,vm-6", "the names of six VMs there")
+	liveAddresses = flag.String("live-addresses", "", "the names of two unused addresses there, if there are any")
+)
+
+// stageBound is far more than a real cloud takes for one input.
+const stageBound = 30 * time.Minute
+
+func TestLive(t *testing.T) {
+	if *liveCloud == "" {
+		t.Skip("make test-live runs this")
+	}
+	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	openAccount(t, *liveCloud, *liveVMs, *liveAddresses).playAll(ctx, t)
+}
+
+// account is a cloud that can only be reached as users reach it: through its API and its addresses.
+type account struct {
+	cloud  cloud
+	client *ballast.Client
+	// standIns maps what scenarios name to what the account has.
+	standIns map[string]string
+	// pause lets a change spread before its ports are tried.
+	pause           time.Duration
+	writes, watched atomic.Int64
+}
+
+func openAccount(t *testing.T, file, vms, addresses string) *account {
+	t.Helper()
+	input, err := manifest.Load([]string{file}, nil)
+	if kubetest.Must(t, err); input.Cloud == nil {
+		t.Fatalf("%s holds no Cloud", file)
+	}
+	input.Cloud.Spec.Cluster = "test-" + strings.ToLower(rand.Text()[:10])
+	kubetest.Must(t, ballast.ValidateCloud(input.Cloud))
+	a := &account{standIns: standIns(t, vms, addresses), pause: settleTime}
+	var endpoint *url.URL
+	a.cloud, endpoint = configurationOf(input.Cloud.Spec)
+	options := ballast.Options{Transport: a.counting(transport.New())}
+	if ip, _ := netip.ParseAddr(endpoint.Hostname()); ip.IsLoopback() || endpoint.Hostname() == "localhost" {
+		a.pause, options.AccessToken, options.AccessKeyID, options.AccessKeySecret = 0, "test", alibaba.AccessKeyID, alibaba.AccessKeySecret
+	}
+	a.client, err = ballast.Open(t.Context(), input.Cloud, options)
+	kubetest.Must(t, err)
+	t.Logf("the cluster name is %s; if this run is killed, put that in a copy of %s and run \"ballast destroy --all\"", input.Cloud.Spec.Cluster, file)
+	return a
+}
+
+func standIns(t *testing.T, vms, addresses string) map[string]string {
+	t.Helper()
+	all := map[string]string{office: "198.51.100.0/24", "127.9.1.0/25": "198.51.100.0/25", partner: "203.0.113.0/24"}
+	names := strings.Split(vms, ",")
+	if len(lists.Set(names)) != 6 {
+		t.Fatalf("%q does not name six VMs", vms)
+	}
+	for i, name := range names {
+		all[fmt.Sprint("vm-", i+1)] = name
+	}
+	if all["own"], all["spare"], _ = strings.Cut(addresses, ","); addresses != "" && all["spare"] == "" {
+		t.Fatalf("%q does not name two addresses", addresses)
+	}
+	return all
+}
+
+// configurationOf tells by a Cloud's defaults which kind of load balancer the scenarios will get.
+func configurationOf(spec v1.CloudSpec) (cloud, *url.URL) {
+	c, endpoint := cloud{spec: spec}, ""
+	is := func(value, want any) bool { return strings.EqualFold(fmt.Sprint(value), fmt.Sprint(want)) }
+	switch {
+	case spec.Azure != nil:
+		c.name, c.kind, endpoint = "azure", capability.Azure, spec.Azure.Endpoint
+	case spec.Alibaba != nil:
+		if c.name, c.kind, endpoint = "alibaba", capability.AlibabaServerGroup, spec.Alibaba.Endpoint; is(spec.Alibaba.Backends, v1.AlibabaDefaultGroup) {
+			c.kind = capability.AlibabaDefault
+		}
+	default:
+		switch c.name, c.kind, endpoint = "gce", capability.GCETargetPool, spec.GCE.Endpoint; {
+		case is(spec.GCE.Type, v1.GCETCPProxy):
+			c.kind = capability.GCETCPProxy
+		case is(spec.GCE.Type, v1.GCEBackendService) && is(spec.GCE.Groups, v1.GCEInstanceGroup):
+			c.kind = capability.GCEInstanceGroups
+		case is(spec.GCE.Type, v1.GCEBackendService):
+			c.kind = capability.GCEBackendService
+		}
+	}
+	parsed, _ := url.Parse(endpoint) // it has been validated
+	return c, parsed
+}
+
+// counting passes over the requests that fetch credentials.
+func (a *account) counting(next http.RoundTripper) http.RoundTripper {
+	return roundTripper(func(r *http.Request) (*http.Response, error) {
+		if strings.Contains(r.URL.Path, "/compute/v1/") || strings.HasPrefix(r.URL.Path, "/subscriptions/") || r.Header.Get("X-Acs-Action") != "" {
+			if _, writes := permissionsOf(a.cloud.provider(), r); writes {
+				a.writes.Add(1)
+			}
+		}
+		return next.RoundTrip(r)
+	})
+}
+
+// playAll takes one scenario at a time, since a VM can be in only so many load balancers.
+func (a *account) playAll(ctx context.Context, t *testing.T) {
+	for _, s := range lists.Filter(allScenarios(), a.cloud.plays) {
+		if ctx.Err() != nil {
+			t.Fatal("interrupted")
+		}
+		t.Run(s.name, func(t *testing.T) {
+			stages := lists.Map(s.stages, func(each stage) stage {
+				each.lbs = lists.Map(each.lbs, func(l lb) lb { return a.translate(t, l) })
+				return each
+			})
+			defer a.cleanUp(context.WithoutCancel(ctx), t)
+			var from []lb
+			for _, next := range stages {
+				a.advance(ctx, t, from, next)
+				from = next.lbs
+			}
+		})
+	}
+	t.Logf("%d ports answered, and were kept under traffic through an edit", a.watched.Load())
+}
+
+func (a *account) translate(t *testing.T, l lb) lb {
+	standIn := func(name string) string {
+		if a.standIns[name] == "" {
+			t.Skipf("the account has nothing to stand in for %q", name)
+		}
+		return a.standIns[name]
+	}
+	if l.vms = lists.Map(l.members(), standIn); l.sources != nil {
+		l.sources = lists.Map(l.sources, standIn)
+	}
+	if l.address != "" {
+		l.address = standIn(l.address)
+	}
+	return l
+}
+
+func (a *account) plan(ctx context.Context, t *testing.T, lbs []lb) *ballast.Plan {
+	t.Helper()
+	writes := a.writes.Load()
+	plan, err := a.client.Plan(ctx, pruning(lbs))
+	kubetest.Must(t, err)
+	if kubetest.Must(t, plan.Err()); a.writes.Load() != writes {
+		t.Fatal("planning wrote to the cloud")
+	}
+	return plan
+}
+
+func (a *account) statuses(ctx context.Context, t *testing.T) map[string]ballast.Status {
+	t.Helper()
+	all, err := a.client.Status(ctx)
+	kubetest.Must(t, err)
+	byName := map[string]ballast.Status{}
+	for _, status := range all {
+		kubetest.Must(t, status.Err)
+		byName[status.Owner.Name] = status
+	}
+	return byName
+}
+
+// advance checks the promises that can be seen from outside.
+func (a *account) advance(ctx context.Context, t *testing.T, from []lb, next stage) {
+	ctx, cancel := context.WithTimeout(ctx, stageBound)
+	defer cancel()
+	before, plan := a.statuses(ctx, t), a.plan(ctx, t, next.lbs)
+	checkImpacts(t, plan, next)
+	stop := a.keepBusy(ctx, staying(from, next, before))
+	result := a.client.Apply(ctx, plan, ballast.ApplyOptions{AllowDisruption: true})
+	if lost := stop(); lost != nil {
+		t.Error(lost)
+	}
+	kubetest.Must(t, result.Err())
+	checkStepsAsPlanned(t, plan, result)
+	if again := a.plan(ctx, t, next.lbs); len(again.Steps) > 0 {
+		t.Fatalf("a second plan is not empty: %+v", again.Steps)
+	}
+	after := a.statuses(ctx, t)
+	for _, l := range next.lbs {
+		if old, existed := before[l.name]; existed && !next.moves && old.Address != after[l.name].Address {
+			t.Fatalf("%s moved from %s to %s", l.name, old.Address, after[l.name].Address)
+		}
+		members := lists.Map(after[l.name].Backends, func(b ballast.Backend) string { return strings.ToLower(b.Name) })
+		if want := lists.Set(lists.Map(l.members(), strings.ToLower)); len(after[l.name].Ports) > 0 && !slices.Equal(lists.Set(members), want) {
+			t.Fatalf("%s has the backends %q, want %q", l.name, members, want)
+		}
+	}
+	select {
+	case <-time.After(a.pause):
+	case <-ctx.Done():
+	}
+}
+
+// cleanUp also runs after a failure or an interruption.
+func (a *account) cleanUp(ctx context.Context, t *testing.T) {
+	ctx, cancel := context.WithTimeout(ctx, stageBound)
+	defer cancel()
+	plan, err := a.client.PlanDestroy(ctx, ballast.Selection{All: true})
+	kubetest.Must(t, err)
+	kubetest.Must(t, a.client.Apply(ctx, plan, ballast.ApplyOptions{}).Err())
+	if plan = a.plan(ctx, t, nil); len(plan.Steps) > 0 {
+		t.Fatalf("a destroy has left: %+v", plan.Steps)
+	}
+}

@@ -1,0 +1,153 @@
+package service
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ballast/ballast/internal/golden"
+	"github.com/ballast/ballast/internal/lists"
+)
+
+// section is a part of the reference. Its rows have to explain exactly the annotations that have a handler.
+type section struct {
+	title, intro string
+	handlers     map[string]func(annotation)
+	// prefix is left out of the names, and alias is an older one.
+	prefix, alias string
+	// rows holds pairs of names, separated by spaces, and their effect.
+	rows []string
+	// rest has the rows for the names that are told by a pattern.
+	rest string
+}
+
+func TestTheReferenceIsCurrent(t *testing.T) {
+	page := golden.Notice("internal/service") + "# Annotation reference\n\n" +
+		"These are read on Services. A near miss of any name is an error, as is any unknown `ballast.dev/` annotation. " +
+		"Fields are those of [a `LoadBalancer`](manifest.md#loadbalancer).\n"
+	own, common := commonHandlers(), commonHandlers()
+	maps.DeleteFunc(own, func(key string, _ func(annotation)) bool { return !strings.HasPrefix(key, ownPrefix) })
+	maps.DeleteFunc(common, func(key string, _ func(annotation)) bool { return own[key] != nil })
+	maps.Copy(own, specHandlers())
+	for _, s := range []section{ownSection(own), commonSection(common), gceSection(), azureSection(), alibabaSection()} {
+		page += s.render(t)
+	}
+	golden.Generated(t, "../../docs/reference/annotations.md", page)
+}
+
+func (s section) render(t *testing.T) string {
+	var explained []string
+	text := fmt.Sprintf("\n## %s\n\n%s\n\n| Annotation | Effect |\n|---|---|\n", s.title, s.intro)
+	for row := range slices.Chunk(s.rows, 2) {
+		names := strings.Fields(row[0])
+		for _, name := range names {
+			if explained = append(explained, s.prefix+name); s.alias != "" {
+				explained = append(explained, s.alias+name)
+			}
+		}
+		text += fmt.Sprintf("| `%s` | %s |\n", strings.Join(names, "`, `"), row[1])
+	}
+	handled := slices.Collect(maps.Keys(s.handlers))
+	if missing, stale := lists.Without(handled, explained), lists.Without(explained, handled); len(missing)+len(stale) > 0 {
+		t.Errorf("%s: the reference lacks %q, and nothing reads %q", s.title, missing, stale)
+	}
+	return text + s.rest
+}
+
+func ownSection(handlers map[string]func(annotation)) section {
+	fields := func(block string) string {
+		return strings.Join(lists.Filter(slices.Sorted(maps.Keys(specFields())), func(path string) bool { return strings.HasPrefix(path, block+".") }), " ")
+	}
+	return section{
+		title: "Ballast", prefix: ownPrefix, handlers: handlers,
+		intro: "These follow `ballast.dev/`. A `LoadBalancer` takes the first four too. They override a cloud's own annotations, " +
+			"except that a load balancer is internal if any says so. Durations need a unit, and lists are comma-separated.",
+		rows: []string{
+			"protect", "`\"true\"` [refuses disruptive changes, and holds deletion](../lifecycles.md#protection)",
+			"lifecycle", "[As the field](../lifecycles.md). `Ignore` is the emergency brake: it stops work in progress, and holds deletion",
+			"release", "`\"true\"` [stops managing the load balancer](../lifecycles.md#release), and leaves it serving",
+			"adopt", "`\"true\"` [takes the load balancer over](../migration.md) from an upstream controller or another manager",
+			"exposure address", "As the fields",
+			"stoppedPorts", "Port numbers to keep closed",
+			fields("healthCheck"), "As the fields", fields("gce"), "As the fields", fields("azure"), "As the fields", fields("alibaba"), "As the fields",
+		},
+	}
+}
+
+func commonSection(handlers map[string]func(annotation)) section {
+	return section{
+		title: "On every cloud", handlers: handlers,
+		intro: "An annotation that bears on who can connect is honoured or refused, whichever cloud it was written for.",
+		rows: []string{
+			betaPrefix + "load-balancer-source-ranges " + azurePrefix + "allowed-ip-ranges", "Comma-separated source ranges. The Service's field overrides them",
+			gkePrefix + "load-balancer-type cloud.google.com/load-balancer-type", "`Internal` makes it internal",
+			azureLBPrefix + "internal " + betaPrefix + "aws-load-balancer-internal", "`\"true\"` makes it internal",
+			betaPrefix + "aws-load-balancer-scheme", "`internal` makes it internal",
+			alibabaPrefix + "address-type " + oldAlibabaPrefix + "address-type", "`intranet` makes it internal",
+			azurePrefix + "allowed-service-tags", "Refused",
+			alibabaPrefix + "acl-status " + oldAlibabaPrefix + "acl-status", "Refused unless `off`",
+		},
+	}
+}
+
+func gceSection() section {
+	return section{
+		title: "Google Compute Engine", handlers: gceHandlers(), intro: "These are read on GCE only.",
+		rows: []string{
+			"cloud.google.com/network-tier", "As `gce.networkTier`",
+			"cloud.google.com/l4-rbs", "`enabled` is as `gce.type: BackendService`",
+			gkePrefix + "load-balancer-ip-addresses", "One address name. It overrides `loadBalancerIP`",
+			gkePrefix + "internal-load-balancer-allow-global-access", "As `gce.globalAccess`",
+			gkePrefix + "internal-load-balancer-subnet " + gkePrefix + "load-balancer-subnet", "As `gce.subnetwork`",
+			gkePrefix + "ip-collection-v6 " + gkePrefix + "custom-forwarding-rule", "Refused",
+			gkePrefix + "weighted-load-balancing " + gkePrefix + "l4-strong-session-affinity " + gkePrefix + "l4lb-config " +
+				"cloud.google.com/load-balancer-backend-share alpha.cloud.google.com/load-balancer-backend-share", "A warning",
+		},
+	}
+}
+
+func azureSection() section {
+	const probe = "azure-load-balancer-health-probe-"
+	return section{
+		title: "Azure", prefix: betaPrefix, handlers: azureHandlers(), intro: "These follow `" + betaPrefix + "`, and are read on Azure only.",
+		rows: []string{
+			"azure-load-balancer-internal-subnet", "As `azure.subnet`",
+			"azure-load-balancer-ipv4 azure-pip-name", "As `address`",
+			"azure-load-balancer-resource-group", "The resource group of `azure-pip-name`",
+			"azure-dns-label-name", "As `azure.dnsLabel`",
+			"azure-load-balancer-tcp-idle-timeout", "As `azure.idleTimeout`, in minutes",
+			"azure-disable-load-balancer-floating-ip", "`\"true\"` sends to the node ports",
+			probe + "interval " + probe + "num-of-probe", "The probe's interval and threshold",
+			probe + "protocol " + probe + "request-path", "With the policy `Cluster`, probes the first TCP node port in place of kube-proxy. " +
+				"Without a protocol, that is the port's `appProtocol` if HTTP or HTTPS, else TCP",
+			"azure-deny-all-except-load-balancer-source-ranges", "None needed: source ranges always do this",
+			"azure-additional-public-ips azure-pip-prefix-id", "Refused",
+			"azure-pls-create azure-disable-load-balancer-nsg-rule azure-load-balancer-enable-high-availability-ports", "Refused if `\"true\"`",
+		},
+		rest: "| `port_N_health-probe_` with `protocol`, `request-path`, `interval`, `num-of-probe` or `port` | As those for the probe, if N is the first TCP port. " +
+			"A load balancer has one probe, so other ports get a warning |\n| `port_N_no_lb_rule` | Refused if `\"true\"` |\n| Any other `azure-` or `port_N_` | A warning |\n",
+	}
+}
+
+func alibabaSection() section {
+	return section{
+		title: "Alibaba Cloud", prefix: alibabaPrefix, alias: oldAlibabaPrefix, handlers: alibabaHandlers(),
+		intro: "These follow `" + alibabaPrefix + "`, or the older `alicloud-loadbalancer-`, and are read on Alibaba Cloud only.",
+		rows: []string{
+			"id ip", "As `address`",
+			"vswitch-id scheduler established-timeout", "As `alibaba.vswitch`, `scheduler` and `idleTimeout`",
+			"persistence-timeout", "`ClientIP` affinity for that long",
+			"connection-drain connection-drain-timeout", "Together, as `alibaba.connectionDrain`",
+			"health-check-interval health-check-connect-timeout healthy-threshold unhealthy-threshold", "As in `healthCheck`",
+			"health-check-type health-check-uri health-check-connect-port", "The same, with the policy `Cluster`, which otherwise checks each node port by TCP",
+			"preserve-lb-on-delete", "As `protect`, with a warning. `ballast.dev/release` leaves a load balancer serving without its Service",
+			"acl-id acl-type", "None, since `acl-status` has to be `off`",
+			"backend-label vgroup-port", "Refused",
+			"proxy-protocol ip-version protocol-port", "Refused unless `off`, `ipv4`, and only TCP or UDP",
+			"instance-charge-type charge-type force-override-listeners", "A warning unless `PayByCLCU`, `paybytraffic` and `\"false\"`",
+		},
+		rest: "| Any other | A warning |\n",
+	}
+}
