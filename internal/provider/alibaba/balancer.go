@@ -178,6 +178,7 @@ func (b *balancer) Delete() engine.Edit {
 			if err := b.checkVacant(ctx); err != nil {
 				return err
 			}
+			defer b.p.turns.Delete(b.id) // a controller would otherwise collect these for ever
 			return b.p.writeTo(ctx, b.id, "DeleteLoadBalancer", params{"LoadBalancerId": b.id})
 		}),
 	}
