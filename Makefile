@@ -5,10 +5,10 @@ HELM := kubernetes-helm=4.2.0
 KUBERNETES_TOOLS := kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 $(HELM)
 TERRAFORM_TOOLS := opentofu=1.11.5 terraform-provider-google=7.33.0 terraform-provider-azurerm=4.74.0
 GCLOUD := google-cloud-sdk=588.0.0
-CONTROLLER_GEN := $(TOOLS)/bin/controller-gen
+CONTROLLER_GEN := .tools/bin/controller-gen
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 # A tagged commit has its tag, and any other is a pre-release of the chart's version.
-VERSION ?= $(shell git describe --tags --exact-match 2>/dev/null || \
+VERSION ?= $(shell git describe --tags --exact-match --dirty 2>/dev/null || \
 	echo "$$(sed -n 's/^version: //p' deploy/chart/Chart.yaml)-g$$(git describe --always --dirty --exclude='*')")
 
 .PHONY: build dist test race test-gcloud test-live sweep histories mutants fuzz soak bench tools generate lint
@@ -36,7 +36,7 @@ test-gcloud:
 test-live:
 	@test -n "$(CLOUD)" || { echo "Name a file with a Cloud: make test-live CLOUD=file" >&2; exit 1; }
 	go test -c -o bin/conformance.test ./internal/conformance
-	bin/conformance.test -test.v -test.run '^TestLive$$/$(SCENARIO)' -live "$(CLOUD)" $(if $(VMS),-live-vms "$(VMS)") -live-addresses "$(ADDRESSES)"
+	bin/conformance.test -test.v -test.run "^TestLive\$$/$$SCENARIO" -live "$(CLOUD)" $(if $(VMS),-live-vms "$(VMS)") -live-addresses "$(ADDRESSES)"
 
 sweep:
 	go test -count 1 -timeout 3h ./internal/conformance -run '^TestCrashSweep$$' -sweep-share 1
@@ -56,7 +56,7 @@ soak: tools
 bench: tools build
 	go test -c -o bin/ ./internal/conformance ./internal/cli
 	@printf '| Work | Measured | Figure | Target | Holds |\n|---|---|---|---|---|\n'
-	@bin/conformance.test -test.run '^TestFigure' -figures >bin/figures.txt || { cat bin/figures.txt; exit 1; }
+	@(cd internal/conformance && ../../bin/conformance.test -test.run '^TestFigure' -figures) >bin/figures.txt || { cat bin/figures.txt; exit 1; }
 	@bin/cli.test -test.run '^TestFigure' -figures "$(CURDIR)/bin/ballast" >>bin/figures.txt || { cat bin/figures.txt; exit 1; }
 	@grep -v '^PASS$$' bin/figures.txt
 
@@ -66,7 +66,7 @@ tools: $(CONTROLLER_GEN)
 	done
 
 $(CONTROLLER_GEN): scripts/tools/go.mod
-	go build -C scripts/tools -o "$@" sigs.k8s.io/controller-tools/cmd/controller-gen
+	go build -C scripts/tools -o "$(CURDIR)/$@" sigs.k8s.io/controller-tools/cmd/controller-gen
 
 generate: $(CONTROLLER_GEN)
 	BALLAST_UPDATE=generated go test -count 1 -run 'Current$$' ./internal/generated ./internal/capability ./internal/service ./internal/cli

@@ -27,7 +27,8 @@ type AlibabaOptions struct {
 	// Scheduler defaults to wrr for TCP, and to tch for UDP.
 	// +kubebuilder:validation:Enum=wrr;rr;sch;tch
 	Scheduler string `json:"scheduler,omitempty"`
-	// Bandwidth caps each listener, in Mbit/s. The default, -1, is no cap.
+	// Bandwidth caps each listener, in Mbit/s. -1 is no cap, and 0 or nothing is the
+	// default, which is no cap too.
 	// +kubebuilder:validation:Minimum=-1
 	// +kubebuilder:validation:Maximum=5120
 	Bandwidth int32 `json:"bandwidth,omitempty"`

@@ -20,6 +20,7 @@ type CloudSpec struct {
 	NodeSelector map[string]string `json:"nodeSelector,omitzero"`
 	// FirewallLifecycle is for when somebody else owns the firewalls: Sync, the default,
 	// or BestEffort, Warn, Validate or Ignore.
+	// +kubebuilder:validation:Enum=Sync;BestEffort;Warn;Validate;Ignore
 	FirewallLifecycle Lifecycle `json:"firewallLifecycle,omitempty"`
 
 	// GCE is a region of a Google Compute Engine project.

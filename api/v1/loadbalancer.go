@@ -61,10 +61,11 @@ type LoadBalancerSpec struct {
 	// +required
 	Backends Backends `json:"backends"`
 	// HealthCheck decides which backends get new connections. It defaults to TCP on the
-	// first TCP target port, and its timings to the cloud's.
+	// first TCP target port, and its timings to the cloud's. A GCE target pool cannot
+	// check by TCP, and has no check by default.
 	HealthCheck *HealthCheck `json:"healthCheck,omitempty"`
-	// SourceRanges lists the CIDR ranges or IPs that may connect. Without any, everyone
-	// may. IPv6 ranges have no effect, and are an error on their own.
+	// SourceRanges lists the CIDR ranges or IPs that may connect. Without any, and with
+	// an empty list, everyone may. IPv6 ranges have no effect, and are an error on their own.
 	SourceRanges []string `json:"sourceRanges,omitempty"`
 	// SessionAffinity says whether a client keeps to one backend. It defaults to None.
 	SessionAffinity SessionAffinity `json:"sessionAffinity,omitempty"`
@@ -138,11 +139,11 @@ type HealthCheck struct {
 	// Timeout bounds one probe.
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 5s"
 	Timeout metav1.Duration `json:"timeout,omitzero"`
-	// HealthyThreshold is how many probes in a row must pass.
+	// HealthyThreshold is how many probes in a row must pass. Clouds may take fewer.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=100
 	HealthyThreshold int32 `json:"healthyThreshold,omitempty"`
-	// UnhealthyThreshold is how many probes in a row must fail.
+	// UnhealthyThreshold is how many probes in a row must fail. Clouds may take fewer.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=100
 	UnhealthyThreshold int32 `json:"unhealthyThreshold,omitempty"`

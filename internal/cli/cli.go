@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // Exit statuses.
@@ -83,8 +84,9 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Keep layer-4 cloud load balancers equal to what you declared",
 		Long: "Ballast keeps layer-4 cloud load balancers equal to what you declared.\n\n" +
 			"Try it without a cloud account:\n  ballast apply --sandbox gce -f examples/web.yaml",
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		PersistentPreRunE: refuseEmptyValues,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
 	}
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see \"%s --help\"", err, command.CommandPath())
@@ -95,6 +97,18 @@ func (a *app) rootCommand() *cobra.Command {
 	)
 	addCompletions(root)
 	return root
+}
+
+// refuseEmptyValues keeps a script's unset variable from passing for a flag that was left
+// out, which would turn off --expect, or turn --sandbox into the real cloud.
+func refuseEmptyValues(command *cobra.Command, _ []string) error {
+	var errs []error
+	command.Flags().Visit(func(flag *pflag.Flag) {
+		if flag.Value.String() == "" {
+			errs = append(errs, fmt.Errorf("--%s has an empty value; give it one, or leave it out", flag.Name))
+		}
+	})
+	return errors.Join(errs...)
 }
 
 // noArguments rejects arguments to a command whose input comes through -f.

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ballast/ballast"
+	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
 )
 
@@ -72,6 +74,8 @@ func describeImpact(lb ballast.Outcome) span {
 		return plain("none beyond what was asked for. It stops serving.")
 	case lb.Action == ballast.Create:
 		return plain("none.")
+	case slices.Contains(lb.Warnings, engine.Emptied):
+		return plain("none beyond what was asked for. Its address stays, and it has no backends to answer.")
 	}
 	return plain("none. Its address stays, and the ports that remain keep answering.")
 }

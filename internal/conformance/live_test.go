@@ -42,7 +42,13 @@ func TestLive(t *testing.T) {
 	}
 	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	openAccount(t, *liveCloud, *liveVMs, *liveAddresses).playAll(ctx, t)
+	a := openAccount(t, *liveCloud, *liveVMs, *liveAddresses)
+	if a.playAll(ctx, t); a.writes.Load() == 0 {
+		t.Error("no scenario was played")
+	}
+	if a.silent.Load() > 0 && a.watched.Load() == 0 {
+		t.Error("no port answered, so nothing is known about traffic; see docs/testing.md for what the VMs have to serve")
+	}
 }
 
 // account is a cloud that can only be reached as users reach it: through its API and its addresses.
@@ -52,8 +58,12 @@ type account struct {
 	// standIns maps what scenarios name to what the account has.
 	standIns map[string]string
 	// pause lets a change spread before its ports are tried.
-	pause           time.Duration
-	writes, watched atomic.Int64
+	pause  time.Duration
+	writes atomic.Int64
+	// watched counts the ports that were kept under traffic, and silent those that did not answer before the edit.
+	watched, silent atomic.Int64
+	// littered is set while a scenario may have left something.
+	littered bool
 }
 
 func openAccount(t *testing.T, file, vms, addresses string) *account {
@@ -73,7 +83,7 @@ func openAccount(t *testing.T, file, vms, addresses string) *account {
 	}
 	a.client, err = ballast.Open(t.Context(), input.Cloud, options)
 	kubetest.Must(t, err)
-	t.Logf("the cluster name is %s; if this run is killed, put that in a copy of %s and run \"ballast destroy --all\"", input.Cloud.Spec.Cluster, file)
+	t.Logf("the cluster name is %s; if this run is killed, put that in a copy of %s, and run \"ballast destroy --all --cloud COPY\"", input.Cloud.Spec.Cluster, file)
 	return a
 }
 
@@ -136,11 +146,15 @@ func (a *account) playAll(ctx context.Context, t *testing.T) {
 		if ctx.Err() != nil {
 			t.Fatal("interrupted")
 		}
+		if a.littered {
+			t.Fatal("a clean-up has failed, so no further scenario is played")
+		}
 		t.Run(s.name, func(t *testing.T) {
 			stages := lists.Map(s.stages, func(each stage) stage {
 				each.lbs = lists.Map(each.lbs, func(l lb) lb { return a.translate(t, l) })
 				return each
 			})
+			a.littered = true
 			defer a.cleanUp(context.WithoutCancel(ctx), t)
 			var from []lb
 			for _, next := range stages {
@@ -149,7 +163,7 @@ func (a *account) playAll(ctx context.Context, t *testing.T) {
 			}
 		})
 	}
-	t.Logf("%d ports answered, and were kept under traffic through an edit", a.watched.Load())
+	t.Logf("%d ports were kept under traffic through an edit, and %d did not answer before it", a.watched.Load(), a.silent.Load())
 }
 
 func (a *account) translate(t *testing.T, l lb) lb {
@@ -197,7 +211,7 @@ func (a *account) advance(ctx context.Context, t *testing.T, from []lb, next sta
 	defer cancel()
 	before, plan := a.statuses(ctx, t), a.plan(ctx, t, next.lbs)
 	checkImpacts(t, plan, next)
-	stop := a.keepBusy(ctx, staying(from, next, before))
+	stop := a.keepBusy(ctx, t, staying(from, next, before))
 	result := a.client.Apply(ctx, plan, ballast.ApplyOptions{AllowDisruption: true})
 	if lost := stop(); lost != nil {
 		t.Error(lost)
@@ -233,4 +247,5 @@ func (a *account) cleanUp(ctx context.Context, t *testing.T) {
 	if plan = a.plan(ctx, t, nil); len(plan.Steps) > 0 {
 		t.Fatalf("a destroy has left: %+v", plan.Steps)
 	}
+	a.littered = false
 }

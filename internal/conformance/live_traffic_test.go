@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"strconv"
+	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -35,10 +36,15 @@ func staying(from []lb, next stage, before map[string]ballast.Status) (endpoints
 
 // keepBusy connects again and again to those of the endpoints that answer now, until it
 // is stopped or ctx ends. Stopping returns the first connection that was lost.
-func (a *account) keepBusy(ctx context.Context, endpoints []string) (stop func() error) {
+func (a *account) keepBusy(ctx context.Context, t *testing.T, endpoints []string) (stop func() error) {
 	busy, cancel := context.WithCancel(ctx)
 	var clients errgroup.Group
-	for _, endpoint := range lists.Filter(endpoints, func(endpoint string) bool { return ask(ctx, endpoint) == nil }) {
+	for _, endpoint := range endpoints {
+		if err := ask(ctx, endpoint); err != nil {
+			a.silent.Add(1)
+			t.Logf("%s is not watched: %v", endpoint, err)
+			continue
+		}
 		a.watched.Add(1)
 		clients.Go(func() error {
 			for ; busy.Err() == nil; time.Sleep(100 * time.Millisecond) {

@@ -7,6 +7,9 @@ import (
 	"github.com/ballast/ballast/internal/lists"
 )
 
+// Emptied is the warning for a load balancer that is declared to have no backends.
+const Emptied = "instances is empty, so nothing answers on its ports"
+
 // Roster turns a spec's backends into one cloud's VMs.
 type Roster[VM any] struct {
 	Backends v1.Backends
@@ -53,7 +56,7 @@ func (r Roster[VM]) OrCurrent(found []VM, current func() []VM) []VM {
 		return found
 	}
 	if r.DeclaresNone() {
-		r.Warnings.Addf("instances is empty, so nothing answers on its ports")
+		r.Warnings.Addf(Emptied)
 		return nil
 	}
 	kept, cause, outcome := current(), "no VM was found for it", "it has no backends"

@@ -79,8 +79,9 @@ spec:
                     - Default
                     type: string
                   bandwidth:
-                    description: Bandwidth caps each listener, in Mbit/s. The default,
-                      -1, is no cap.
+                    description: |-
+                      Bandwidth caps each listener, in Mbit/s. -1 is no cap, and 0 or nothing is the
+                      default, which is no cap too.
                     format: int32
                     maximum: 5120
                     minimum: -1
@@ -247,11 +248,12 @@ spec:
               healthCheck:
                 description: |-
                   HealthCheck decides which backends get new connections. It defaults to TCP on the
-                  first TCP target port, and its timings to the cloud's.
+                  first TCP target port, and its timings to the cloud's. A GCE target pool cannot
+                  check by TCP, and has no check by default.
                 properties:
                   healthyThreshold:
                     description: HealthyThreshold is how many probes in a row must
-                      pass.
+                      pass. Clouds may take fewer.
                     format: int32
                     maximum: 100
                     minimum: 1
@@ -290,7 +292,7 @@ spec:
                       rule: duration(self) >= duration('0s')
                   unhealthyThreshold:
                     description: UnhealthyThreshold is how many probes in a row must
-                      fail.
+                      fail. Clouds may take fewer.
                     format: int32
                     maximum: 100
                     minimum: 1
@@ -351,8 +353,8 @@ spec:
                 type: string
               sourceRanges:
                 description: |-
-                  SourceRanges lists the CIDR ranges or IPs that may connect. Without any, everyone
-                  may. IPv6 ranges have no effect, and are an error on their own.
+                  SourceRanges lists the CIDR ranges or IPs that may connect. Without any, and with
+                  an empty list, everyone may. IPv6 ranges have no effect, and are an error on their own.
                 items:
                   type: string
                 type: array
