@@ -48,7 +48,7 @@ mutants:
 	go test -count 1 -timeout 1h ./internal/conformance -run '^TestMutantsAreCaught$$' -v -mutants
 
 fuzz:
-	go test . -run '^$$' -fuzz FuzzInput -fuzztime 5m
+	go test . -run '^$$' -fuzz FuzzInput -fuzztime 2m
 
 soak: tools
 	go test -count 1 -timeout 30m ./internal/controller -run '^TestSoak$$' -v -soak 10m

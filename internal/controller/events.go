@@ -41,6 +41,9 @@ const (
 	longestMessage = 4000
 	// eventBurst is above the default of 25 for each object, which a few edits use up.
 	eventBurst = 200
+	// eventMemory is below the default of 4,096, which fills 7 MB with the events of objects
+	// that are gone. The tracker repeats no event anyway.
+	eventMemory = 256
 )
 
 func failureReason(c cause) string {
@@ -62,7 +65,7 @@ func startEvents(mgr manager.Manager, log *slog.Logger) (e events, stop func(), 
 	if err != nil {
 		return events{}, nil, err
 	}
-	broadcaster := eventrecord.NewBroadcaster(eventrecord.WithCorrelatorOptions(eventrecord.CorrelatorOptions{BurstSize: eventBurst}))
+	broadcaster := eventrecord.NewBroadcaster(eventrecord.WithCorrelatorOptions(eventrecord.CorrelatorOptions{BurstSize: eventBurst, LRUCacheSize: eventMemory}))
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: core.Events("")})
 	return events{broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: name}), log}, broadcaster.Shutdown, nil
 }
