@@ -60,6 +60,9 @@ func (c cloud) provider() string {
 }
 
 func clouds() []cloud {
+	if testing.Short() {
+		return []cloud{gceReserved(), gceEndpointGroups(), azureByIP(), alibabaServerGroup()}
+	}
 	return []cloud{
 		gceReserved(), gceEphemeral(), gceSharedVPC(), gceEndpointGroups(), gceInstanceGroups(), gceProxy(),
 		azureByIP(), azureFloating(), azureByNIC(), alibabaServerGroup(), alibabaDefault(),

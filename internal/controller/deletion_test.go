@@ -74,7 +74,7 @@ func TestInvalidServiceKeepsServingAndCanBeDeleted(t *testing.T) {
 		c.start()
 		svc := c.service("web", 8080)
 		ip := c.serve(svc)
-		c.annotate(svc, "adopt", "true")
+		c.annotate(svc, "adopt", "perhaps")
 		c.awaitReason(svc, "Invalid", "ballast.dev/adopt")
 		c.awaitEvent(svc, "Warning SyncLoadBalancerFailed", "ballast.dev/adopt")
 		c.awaitTCP(c.AwaitAddress(svc), 8080, "vm-1", "vm-2")
