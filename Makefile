@@ -47,8 +47,10 @@ histories:
 mutants:
 	go test -count 1 -timeout 1h ./internal/conformance -run '^TestMutantsAreCaught$$' -v -mutants
 
+# go test -fuzz would also instrument the clouds' SDKs, which input never reaches.
 fuzz:
-	go test . -run '^$$' -fuzz FuzzInput -fuzztime 2m
+	go test -c -o bin/fuzz.test -gcflags=./...=-d=libfuzzer .
+	bin/fuzz.test -test.run '^$$' -test.fuzz FuzzInput -test.fuzztime 2m -test.fuzzcachedir bin/fuzz-corpus
 
 soak: tools
 	go test -count 1 -timeout 30m ./internal/controller -run '^TestSoak$$' -v -soak 10m

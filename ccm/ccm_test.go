@@ -2,6 +2,8 @@ package ccm_test
 
 import (
 	"os"
+	"runtime/debug"
+	"slices"
 	"sync"
 	"testing"
 
@@ -69,6 +71,9 @@ func runServiceController(c *kubetest.Cluster) {
 }
 
 func TestUpstreamServiceController(t *testing.T) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the service controller races with itself: its node worker reads the cache while its service worker writes")
+	}
 	onEveryCloud(t, func(t *testing.T, cloud *kubetest.Cloud) {
 		c := kubetest.NewCluster(t, &server, cloud, "vm-1", "vm-2")
 		runServiceController(c)
