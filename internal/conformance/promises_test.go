@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -76,7 +77,15 @@ type watch struct {
 	before   map[string]string
 	// allocated counts the public addresses given out before.
 	allocated int
-	moments   []moment
+
+	mu      sync.Mutex
+	moments []moment
+}
+
+func (w *watch) soFar() []moment {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.moments
 }
 
 func (h *harness) watch(from, to []lb) *watch {
@@ -94,6 +103,8 @@ func (h *harness) watch(from, to []lb) *watch {
 			}
 			now[ip.String()] = open
 		}
+		w.mu.Lock()
+		defer w.mu.Unlock()
 		w.moments = append(w.moments, now)
 	})
 	return w
@@ -128,7 +139,7 @@ func (w *watch) checkNeverMoreOpen(after map[string]string) {
 			owners[address] = name
 		}
 	}
-	for i, now := range w.moments {
+	for i, now := range w.soFar() {
 		for address, open := range now {
 			owner, known := owners[address]
 			for c := range open {
@@ -142,7 +153,7 @@ func (w *watch) checkNeverMoreOpen(after map[string]string) {
 
 func (w *watch) checkNoOutage(old, next lb, mayMove bool) {
 	w.Helper()
-	for i, now := range w.moments {
+	for i, now := range w.soFar() {
 		addresses := []string{w.before[old.name]}
 		if mayMove {
 			addresses = slices.Collect(maps.Keys(now))
@@ -150,7 +161,7 @@ func (w *watch) checkNoOutage(old, next lb, mayMove bool) {
 		for _, c := range connections([]lb{old}) {
 			answers := func(address string) bool { return now[address][c] }
 			if old.admits(c) && next.admits(c) && !slices.ContainsFunc(addresses, answers) {
-				w.Fatalf("after write %d of %d, %s drops %s", i+1, len(w.moments), old.name, c)
+				w.Fatalf("after write %d of %d, %s drops %s", i+1, len(w.soFar()), old.name, c)
 			}
 		}
 	}
