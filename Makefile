@@ -50,7 +50,7 @@ mutants:
 # go test -fuzz would also instrument the clouds' SDKs, which input never reaches.
 fuzz:
 	go test -c -o bin/fuzz.test -gcflags=./...=-d=libfuzzer .
-	bin/fuzz.test -test.run '^$$' -test.fuzz FuzzInput -test.fuzztime 2m -test.fuzzcachedir bin/fuzz-corpus
+	bin/fuzz.test -test.run '^$$' -test.fuzz FuzzInput -test.fuzztime 2m -test.fuzzminimizetime 1x -test.fuzzcachedir bin/fuzz-corpus
 
 soak: tools
 	go test -count 1 -timeout 30m ./internal/controller -run '^TestSoak$$' -v -soak 10m

@@ -26,7 +26,7 @@ func mutants() []mutant {
 		{"no ownership check", "provider/gce/mark.go", "m.Cluster == ms.Cluster && m.Scope == ms.Scope && ms.Fits(name, m.owner())", "true", "Cluster|Mark|Foreign"},
 		{"no manager check", "engine/manager.go", "return m == other || m == AnyController && other.isController()", "return true", "Manager"},
 		{"no If-Match", "provider/azure/calls.go", `request.Raw().Header.Set("If-Match", c.etag)`, "_ = c.etag", "Azure"},
-		{"the port opens before its firewall", "provider/gce/want_rules.go", "needs = append(needs, firewalls...)", "_ = firewalls", "TestScenarios/source"},
+		{"the port opens before its firewall", "provider/gce/want_rules.go", "needs = append(needs, firewalls...)", "_ = firewalls", "TestSlowFirewalls"},
 		{"a failed read counts as empty", "provider/gce/list.go", `return fmt.Errorf("listing %s: %w", what, err)`, "return nil", "FailedRead"},
 		{"running operations are ignored", "engine/settle.go", "operations = slices.Clone(d.live.Unfinished(e.Owner))", "_ = e", "CrashSweep|Killed"},
 		{"an adoption is recorded last", "engine/order.go", "d.recordsFirst(e)", "_ = e", "TestAdoption$"},

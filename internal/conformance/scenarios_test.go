@@ -1,12 +1,16 @@
 package conformance
 
 import (
+	"net/http"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/ballast/ballast"
 	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/capability"
+	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
 )
 
@@ -169,21 +173,39 @@ func (h *harness) prepare() {
 func TestScenarios(t *testing.T) {
 	t.Parallel()
 	for _, s := range allScenarios() {
+		t.Run(s.name, func(t *testing.T) { onClouds(t, s.clouds(), s.play) })
+	}
+}
+
+// TestSlowFirewalls shows that a port waits for its restriction, and is not just slower than it.
+func TestSlowFirewalls(t *testing.T) {
+	t.Parallel()
+	for _, s := range lists.Filter(allScenarios(), func(s scenario) bool { return s.stages[0].lbs[0].sources != nil }) {
 		t.Run(s.name, func(t *testing.T) {
 			onClouds(t, s.clouds(), func(h *harness) {
-				h.prepare()
-				var from []lb
-				for i, stage := range s.stages {
-					h.Logf("stage %d", i)
-					h.advance(from, stage)
-					from = stage.lbs
-				}
-				w := h.watch(from, nil)
-				h.destroyAll()
-				w.checkChange(ballast.NoImpact)
+				h.client = h.open(ballast.Options{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+					if h.isWrite(r) && (strings.Contains(r.URL.Path, h.cloud.firewalls) || strings.Contains(r.Header.Get("X-Acs-Action"), "AccessControlList")) {
+						time.Sleep(engine.CallBound - 2*time.Second)
+					}
+					return h.Transport().RoundTrip(r)
+				})})
+				s.play(h)
 			})
 		})
 	}
+}
+
+func (s scenario) play(h *harness) {
+	h.prepare()
+	var from []lb
+	for i, stage := range s.stages {
+		h.Logf("stage %d", i)
+		h.advance(from, stage)
+		from = stage.lbs
+	}
+	w := h.watch(from, nil)
+	h.destroyAll()
+	w.checkChange(ballast.NoImpact)
 }
 
 // advance applies one stage with no faults, and checks every promise.
