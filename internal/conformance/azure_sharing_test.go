@@ -109,3 +109,19 @@ func TestAzureBusyInterfaceDelaysOnlyItsPool(t *testing.T) {
 		h.apply(lb{name: "hosts", ports: "443", azure: v1.AzureOptions{Membership: v1.AzureByNIC}}, lb{name: "other", ports: "81"})
 	})
 }
+
+func TestAzureMembersLeaveAPoolAfterAUserThatIsSlowToLeaveIt(t *testing.T) {
+	onClouds(t, []cloud{azureByIP()}, func(h *harness) {
+		mover, stayer := lb{name: "mover", ports: "80", policy: cluster}, lb{name: "stayer", ports: "81", policy: cluster}
+		h.apply(mover, stayer)
+		h.client = h.open(ballast.Options{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+			if h.isWrite(r) && strings.Contains(r.URL.Path, "-internal") {
+				time.Sleep(25 * time.Second)
+			}
+			return h.Transport().RoundTrip(r)
+		})})
+		mover.internal, mover.vms, stayer.vms = true, []string{"vm-2", "vm-4"}, []string{"vm-2", "vm-4"}
+		h.apply(mover, stayer)
+		h.checkConverged(mover, stayer)
+	})
+}

@@ -87,9 +87,14 @@ func (h *history) play() {
 	for _, name := range []string{"vm-1", "vm-2", "vm-3", "vm-4", "vm-5"} {
 		h.editVM(name, world.VMEdit{Healthy: new(true)})
 	}
-	h.must(h.try(pruning(h.declared)).Err())
+	err := h.try(pruning(h.declared)).Err()
 	h.checkStrangersSurvive()
-	h.checkConverged(h.declared...)
+	// An internal IP on GCE whose address was deleted under its rule can never take a second
+	// protocol. Keeping the IP comes before converging, so that is refused.
+	if !h.meddled || !strings.Contains(fmt.Sprint(err), "takes only one forwarding rule") {
+		h.must(err)
+		h.checkConverged(h.declared...)
+	}
 	h.destroyAll()
 }
 

@@ -21,6 +21,10 @@ type roundResult struct {
 // tidies reports whether a task only takes from a shared resource what is no longer needed.
 func (t *task) tidies() bool { return t.Shared && t.late() }
 
+// canBeLeft reports whether a shared task gets done without this job. A change that
+// waits only for load balancers that are leaving its resource would be dropped.
+func (t *task) canBeLeft() bool { return t.tidies() && (t.Action == Delete || t.heldUpByAUser()) }
+
 // collect waits for the job's own steps, and then for the shared ones, unless
 // those are held up by another load balancer.
 func (j *job) collect(tasks []*task) roundResult {
@@ -32,7 +36,7 @@ func (j *job) collect(tasks []*task) roundResult {
 		if t.tidies() && !r.unfinished && !r.left {
 			t.waitAtMost(j.ctx, tidyingLinger)
 		}
-		if !t.Shared || !t.tidies() && !r.unfinished || !t.heldUp() {
+		if !t.Shared || !r.unfinished && !t.canBeLeft() || !t.heldUp() {
 			j.note(t, &r)
 		} else if r.left = true; t.tidies() && t.Action != Delete {
 			j.warn(fmt.Sprintf("%s still has to be changed (%s), once its other users are ready", t.key(), t.Reason))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/lists"
 )
 
 // worker is what a step needs of a job that it is done for.
@@ -159,8 +160,17 @@ func succeed(ctx context.Context, tasks []*task, needed int) bool {
 }
 
 // heldUp reports whether the task is waiting for a step that is some load balancer's own.
-func (t *task) heldUp() bool {
-	blocks := func(other *task) bool { return !other.ended() && (!other.Shared || other.heldUp()) }
+func (t *task) heldUp() bool { return t.heldUpBy(func(*task) bool { return true }) }
+
+// heldUpByAUser reports whether that load balancer has this task too, and so will see it through.
+func (t *task) heldUpByAUser() bool {
+	return t.heldUpBy(func(own *task) bool { return len(lists.Common(own.entries, t.entries)) > 0 })
+}
+
+func (t *task) heldUpBy(counts func(own *task) bool) bool {
+	blocks := func(other *task) bool {
+		return !other.ended() && (!other.Shared && counts(other) || other.Shared && other.heldUpBy(counts))
+	}
 	succeeded := func(other *task) bool { return other.ended() && other.result == Done }
 	return !t.ended() && (slices.ContainsFunc(t.before, blocks) ||
 		slices.ContainsFunc(t.oneOf, blocks) && !slices.ContainsFunc(t.oneOf, succeeded))
