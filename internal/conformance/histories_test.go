@@ -127,14 +127,14 @@ func (h *history) applyAnEdit() {
 	h.declared = h.drawInput()
 	ctx, kill := context.WithTimeout(h.Context(), rapid.SampledFrom([]time.Duration{time.Hour, 10 * time.Second, time.Minute}).Draw(h.draw, "lifetime"))
 	defer kill()
-	client := h.open(ballast.Options{Transport: h.faulty(rapid.Uint64().Draw(h.draw, "faults"))})
+	transport, calm := h.faulty(rapid.Uint64().Draw(h.draw, "faults"))
+	defer calm()
+	client := h.open(ballast.Options{Transport: transport})
 	plan, err := client.Plan(ctx, pruning(h.declared))
 	if err != nil {
-		h.ClearFaults()
 		return
 	}
 	result := client.Apply(ctx, plan, ballast.ApplyOptions{AllowDisruption: true})
-	h.ClearFaults()
 	for i, planned := range plan.LoadBalancers {
 		got := result.LoadBalancers[i]
 		if got.Err == nil && planned.Address != "" && got.Address != planned.Address && planned.Impact != ballast.NewAddress && !h.meddled {
@@ -143,8 +143,16 @@ func (h *history) applyAnEdit() {
 	}
 }
 
-func (h *history) faulty(seed uint64) http.RoundTripper {
+// faulty arms no fault after calm, which a killed run's last calls would leave for others to meet.
+func (h *history) faulty(seed uint64) (transport http.RoundTripper, calm func()) {
 	var mu sync.Mutex
+	rate := faultRate
+	calm = func() {
+		mu.Lock()
+		defer mu.Unlock()
+		rate = 0
+		h.ClearFaults()
+	}
 	random := rand.New(rand.NewPCG(seed, 0))
 	return roundTripper(func(r *http.Request) (*http.Response, error) {
 		faults := []calls.Fault{{Effect: calls.Fail}, {Effect: calls.Throttle}, {Effect: calls.LoseReply}, {Effect: calls.Hang}}
@@ -152,13 +160,12 @@ func (h *history) faulty(seed uint64) http.RoundTripper {
 			faults = append(faults, calls.Fault{Class: calls.Write, Effect: calls.FailLate}, calls.Fault{Class: calls.Write, Effect: calls.HangAfter})
 		}
 		mu.Lock()
-		fault, strikes := faults[random.IntN(len(faults))], random.Float64() < faultRate
-		mu.Unlock()
-		if strikes {
+		if fault := faults[random.IntN(len(faults))]; random.Float64() < rate {
 			_ = h.AddFault(fault) // it is valid
 		}
+		mu.Unlock()
 		return h.Transport().RoundTrip(r)
-	})
+	}), calm
 }
 
 // churn deletes a VM, replaces it, or makes it fail its checks.
