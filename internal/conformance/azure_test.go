@@ -56,7 +56,6 @@ var finalSecurityRule = regexp.MustCompile(`(-tcp|-udp)?(-deny)?(-probes)?$`)
 func azureFloating() cloud {
 	c := azureByIP()
 	c.name, c.spec.Azure.FloatingIP = "azure-floating", new(true)
-	c.brief = true
 	c.plant = func(h *harness) {
 		h.azurePut(azureGuard+"/securityRules/wide-open", securityRule(4000, "Allow", "*", "*"))
 	}

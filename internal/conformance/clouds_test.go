@@ -50,8 +50,6 @@ type cloud struct {
 	stuck string
 	// follow does what Ballast has asked of the firewalls' owner.
 	follow func(h *harness, instruction string)
-	// brief leaves the configuration out of the sweeps, which are slow.
-	brief bool
 }
 
 func (c cloud) provider() string {

@@ -72,7 +72,6 @@ func gceProxy() cloud {
 func gceSharedVPC() cloud {
 	c := gceReserved()
 	c.name, c.spec.GCE.NetworkProject, c.sandbox.SharedVPC = "gce-shared-vpc", gce.HostProject, true
-	c.brief = true
 	c.plant = func(h *harness) {
 		h.gce("POST", h.gceFirewalls(), `{"name": "theirs", "allowed": [{"IPProtocol": "icmp"}]}`)
 	}

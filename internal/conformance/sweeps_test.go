@@ -87,7 +87,7 @@ func TestCrashSweep(t *testing.T) {
 	var tally sweepTally
 	t.Cleanup(func() { t.Logf("%d disturbances, %d recoveries", tally.disturbances.Load(), tally.recoveries.Load()) })
 	for _, s := range allScenarios() {
-		for _, c := range slices.DeleteFunc(s.clouds(), func(c cloud) bool { return c.brief }) {
+		for _, c := range s.clouds() {
 			t.Run(c.name+"/"+s.name, func(t *testing.T) {
 				t.Parallel()
 				for i := range s.stages {

@@ -29,6 +29,12 @@ func (p *Provider) balancerIsSpent(balancer object) (bool, error) {
 	if len(balancer.items(frontendList)) > 0 {
 		return false, nil
 	}
+	for _, item := range balancer.items(poolList) {
+		if set := scaleSetIn(item); set != "" {
+			return false, engine.Errorf(engine.InUse, "the load balancer would go with its last frontend, "+
+				"and the scale set %s is in its pool %s; take the pool out of the scale set's model, then run again", set, item.text("name"))
+		}
+	}
 	for _, list := range balancerLists() {
 		for _, item := range balancer.items(list) {
 			if _, ours := p.names.IDIn(strings.ToLower(item.text("name"))); !ours {
@@ -43,6 +49,17 @@ func (p *Provider) balancerIsSpent(balancer object) (bool, error) {
 		}
 	}
 	return true, nil
+}
+
+// scaleSetIn names a scale set that has a node in a pool, if any has.
+func scaleSetIn(pool object) string {
+	for _, configuration := range pool.items("backendIPConfigurations") {
+		if _, rest, found := strings.Cut(strings.ToLower(configuration.text("id")), scaleSetSegment); found {
+			set, _, _ := strings.Cut(rest, "/")
+			return set
+		}
+	}
+	return ""
 }
 
 // checkUnused refuses to remove a child of a load balancer that a rule still refers to.

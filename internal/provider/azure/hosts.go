@@ -20,9 +20,10 @@ type host struct {
 	securityGroups []string
 }
 
-func (m member) inScaleSet() bool {
-	return strings.Contains(m.configuration, "/virtualmachinescalesets/")
-}
+// scaleSetSegment comes before the scale set's name in a folded ID.
+const scaleSetSegment = "/virtualmachinescalesets/"
+
+func (m member) inScaleSet() bool { return strings.Contains(m.configuration, scaleSetSegment) }
 
 type hosts struct {
 	all []*host

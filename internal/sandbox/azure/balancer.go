@@ -98,7 +98,11 @@ func (c *Cloud) attachPublicIP(e *entry, frontend object, again bool, l links) *
 func checkPoolsStay(e *entry, next object, l links) *refusal {
 	for _, pool := range e.requested.list(pools) {
 		id := e.id + "/" + pools + "/" + pool.text("name")
-		if users := l[fold(id)]; len(users) > 0 && next.item(pools, pool.text("name")) == nil {
+		switch users := l[fold(id)]; {
+		case len(users) == 0 || next.item(pools, pool.text("name")) != nil:
+		case strings.Contains(users[len(users)-1], "/"+scaleSets+"/"):
+			return badRequest("LoadBalancerInUseByVirtualMachineScaleSet", "Backend address pool %s is in use by a virtual machine scale set.", id)
+		default:
 			return badRequest("LoadBalancerBackendAddressPoolInUseByNetworkInterface", "Backend address pool %s is in use by %s.", id, users[0])
 		}
 	}

@@ -61,6 +61,8 @@ type Cloud struct {
 	operations map[string]*operation
 	finished   []string
 	serial     uint64
+	// modelPools holds each scale set's references to pools, by its folded ID.
+	modelPools map[string][]object
 
 	plane dataPlane
 	// served lists the IPs that may have sockets.
@@ -83,6 +85,7 @@ func New(w *world.World, desk *calls.Desk, sockets *traffic.Network, rateLimits 
 	c := &Cloud{
 		world: w, desk: desk, sockets: sockets, stop: make(chan struct{}),
 		groups: map[string]bool{fold(groupID): true}, store: map[string]*entry{}, operations: map[string]*operation{},
+		modelPools: map[string][]object{},
 	}
 	if rateLimits {
 		c.limits = map[string]*rate.Limiter{

@@ -92,16 +92,22 @@ func (c *Cloud) activeMembers(e *entry) map[string][]world.VM {
 	members := map[string][]world.VM{}
 	for _, vm := range c.world.VMs() {
 		ids := poolsByIP[vm.IP.String()]
-		if nic := c.store[fold(interfaceID(vm))]; nic != nil {
-			for _, reference := range nic.active.list(configurations)[0].list(poolReferences) {
-				ids = append(ids, fold(reference.text("id")))
-			}
+		for _, reference := range c.activePoolsOf(vm) {
+			ids = append(ids, fold(reference.text("id")))
 		}
 		for _, id := range ids {
 			members[id] = append(members[id], vm)
 		}
 	}
 	return members
+}
+
+// activePoolsOf returns the references to pools on a VM's interface.
+func (c *Cloud) activePoolsOf(vm world.VM) []object {
+	if nic := c.store[fold(interfaceID(vm))]; nic != nil {
+		return nic.active.list(configurations)[0].list(poolReferences)
+	}
+	return c.modelPools[fold(scaleSetID(vm))]
 }
 
 // Route implements traffic.Router. With no healthy member, nothing gets a new connection.

@@ -25,7 +25,6 @@ func machineID(vm world.VM) string {
 	return computeNS + "virtualMachines/" + vm.Name
 }
 
-func scaleSetID(vm world.VM) string  { return computeNS + "virtualMachineScaleSets/" + vm.ScaleSet }
 func interfaceID(vm world.VM) string { return networkNS + interfaces + "/" + vm.Name + "-nic" }
 
 // interfaceOf gives the VM's ID in upper case, as Compute does with resource groups.
@@ -53,6 +52,7 @@ func (c *Cloud) VMsChanged() {
 		}
 	}
 	maps.DeleteFunc(c.store, func(id string, e *entry) bool { return e.builtIn && e.kind == interfaces && !wanted[id] })
+	c.dropEmptyScaleSets()
 	c.replumb()
 }
 
@@ -83,17 +83,17 @@ func (c *Cloud) normalizeInterface(e *entry, body object) *refusal {
 	if refused := c.assignPrivateAddress(e, configuration, e.requested.item(configurations, configuration.text("name")), c.privateAddresses(e)); refused != nil {
 		return refused
 	}
-	return c.checkPoolReferences(e, configuration)
+	return c.checkPoolReferences(e.id, configuration)
 }
 
 // checkPoolReferences lets an interface be in one public and one internal load balancer.
-func (c *Cloud) checkPoolReferences(e *entry, configuration object) *refusal {
+func (c *Cloud) checkPoolReferences(user string, configuration object) *refusal {
 	bySide := map[bool]*entry{}
 	for _, reference := range configuration.list(poolReferences) {
 		id := reference.text("id")
 		balancer := c.store[fold(path.Dir(path.Dir(id)))]
 		if balancer == nil || balancer.requested.item(pools, lastName(id)) == nil {
-			return badReference(id, e.id)
+			return badReference(id, user)
 		}
 		internal := balancer.requested.list(frontends)[0].ref("subnet") != ""
 		switch {
@@ -102,7 +102,7 @@ func (c *Cloud) checkPoolReferences(e *entry, configuration object) *refusal {
 		case len(balancer.requested.item(pools, lastName(id)).list(addresses)) > 0:
 			return badRequest("ModificationOfNICIpConfigBackendPoolNotSupported", "Pool %s has IP addresses as members, and cannot also have network interfaces.", id)
 		case bySide[internal] != nil && bySide[internal] != balancer:
-			return badRequest("NetworkInterfaceUsesMultipleLoadBalancersOfSameType", "Network interface %s references more than one load balancer of the same type.", e.id)
+			return badRequest("NetworkInterfaceUsesMultipleLoadBalancersOfSameType", "Network interface %s references more than one load balancer of the same type.", user)
 		}
 		bySide[internal] = balancer
 	}
@@ -139,28 +139,5 @@ func (c *Cloud) machines() ([]string, func(string) object) {
 				"networkProfile": object{interfaces: []object{refTo(interfaceID(vm))}},
 			},
 		}
-	}
-}
-
-// scaleSets gives each the tags of its first node.
-func (c *Cloud) scaleSets() ([]string, func(string) object) {
-	ids, vms := c.index(func(vm world.VM) string { return when(vm.ScaleSet != "", scaleSetID(vm)) })
-	return ids, func(id string) object {
-		return object{
-			"name": lastName(id), "id": id, "type": "Microsoft.Compute/virtualMachineScaleSets", "location": Location, "tags": vms[id].Labels,
-			"properties": object{
-				"provisioningState": succeeded, "orchestrationMode": "Uniform",
-				"virtualMachineProfile": object{"osProfile": object{"computerNamePrefix": lastName(id)}},
-			},
-		}
-	}
-}
-
-func (c *Cloud) scaleSetInterfaces(set string) ([]string, func(string) object) {
-	ids, vms := c.index(func(vm world.VM) string {
-		return when(fold(vm.ScaleSet) == fold(set), machineID(vm)+"/"+interfaces+"/nic")
-	})
-	return ids, func(id string) object {
-		return c.view(&entry{id: id, kind: interfaces, requested: interfaceOf(vms[id]), state: succeeded}, nil)
 	}
 }

@@ -62,6 +62,9 @@ func (c *Cloud) accept(r *request) (reply calls.Reply, changed bool) {
 	if refused := c.checkGroup(r); refused != nil {
 		return refused.reply(), false
 	}
+	if r.kind == scaleSets {
+		return c.writeScaleSet(r)
+	}
 	ch, refused := c.plan(r)
 	switch {
 	case refused != nil:

@@ -22,7 +22,7 @@ func (c *Cloud) read(r *request) calls.Reply {
 	switch {
 	case i < 0:
 		return notFound(r).reply()
-	case r.kind == "virtualMachineScaleSets" && r.childKind == interfaces:
+	case r.kind == scaleSets && r.childKind == interfaces:
 		ids, view = c.scaleSetInterfaces(lastName(r.id))
 		return page(r, ids, view)
 	}
@@ -54,7 +54,7 @@ func (c *Cloud) contents(r *request) (ids []string, view func(id string) object)
 	case "Microsoft.Compute/virtualMachines":
 		return c.machines()
 	case "Microsoft.Compute/virtualMachineScaleSets":
-		return c.scaleSets()
+		return c.listScaleSets()
 	case "Microsoft.Network/virtualNetworks":
 		return []string{networkID}, func(string) object { return c.virtualNetwork() }
 	}
@@ -113,6 +113,7 @@ func (c *Cloud) links() links {
 			}
 		}
 	}
+	c.linkScaleSets(add)
 	return l
 }
 

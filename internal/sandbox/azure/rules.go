@@ -101,8 +101,12 @@ func (c *Cloud) memberAddresses(pool object, linked []string) []string {
 		ips = append(ips, member.props().text("ipAddress"))
 	}
 	for _, id := range linked {
-		nic := c.store[fold(path.Dir(path.Dir(id)))]
-		ips = append(ips, nic.requested.item(configurations, lastName(id)).props().text("privateIPAddress"))
+		if nic := c.store[fold(path.Dir(path.Dir(id)))]; nic != nil {
+			ips = append(ips, nic.requested.item(configurations, lastName(id)).props().text("privateIPAddress"))
+		} else {
+			_, nodes := c.index(nodeConfigurationID)
+			ips = append(ips, nodes[id].IP.String())
+		}
 	}
 	return ips
 }

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	network    = "/subscriptions/" + azure.Subscription + "/resourceGroups/" + azure.ResourceGroup + "/providers/Microsoft.Network/"
+	providers  = "/subscriptions/" + azure.Subscription + "/resourceGroups/" + azure.ResourceGroup + "/providers/"
+	network    = providers + "Microsoft.Network/"
 	vnet       = network + "virtualNetworks/" + azure.VirtualNetwork
 	apiVersion = "?api-version=2025-03-01"
 )
@@ -115,11 +116,21 @@ func (c Controller) fillPool(pool string, byIP bool) {
 		})
 		return
 	}
+	join := func(nic body) {
+		configuration := list(nic, "ipConfigurations")[0].(body)
+		properties(configuration)["loadBalancerBackendAddressPools"] = append(list(configuration, "loadBalancerBackendAddressPools"), body{"id": pool})
+	}
+	joined := map[string]bool{}
 	for _, vm := range c.Nodes {
-		c.edit(network+"networkInterfaces/"+vm.Name+"-nic", func(nic body) {
-			configuration := list(nic, "ipConfigurations")[0].(body)
-			properties(configuration)["loadBalancerBackendAddressPools"] = append(list(configuration, "loadBalancerBackendAddressPools"), body{"id": pool})
-		})
+		if vm.ScaleSet == "" {
+			c.edit(network+"networkInterfaces/"+vm.Name+"-nic", join)
+		} else if !joined[vm.ScaleSet] {
+			c.edit(providers+"Microsoft.Compute/virtualMachineScaleSets/"+vm.ScaleSet, func(set body) {
+				profile := properties(set)["virtualMachineProfile"].(body)["networkProfile"].(body)
+				join(profile["networkInterfaceConfigurations"].([]any)[0].(body))
+			})
+		}
+		joined[vm.ScaleSet] = true
 	}
 }
 

@@ -103,16 +103,43 @@ func (c Controller) ControlPlane(cluster string) string {
 	c.Helper()
 	name := cluster + "-apiserver"
 	c.allow("allow-"+cluster+"-healthchecks", "", "", probeRanges()[:2], 6443)
-	check := c.ensure(global+"healthChecks", body{
-		"name": name, "type": "HTTPS", "httpsHealthCheck": body{"port": 6443, "requestPath": "/readyz"},
-		"checkIntervalSec": 5, "timeoutSec": 5, "healthyThreshold": 1, "unhealthyThreshold": 6,
-	})
+	check := c.ensure(global+"healthChecks", readinessCheck(name))
+	backends := c.groups(func(zone string) string { return name + "-" + zone }, "UTILIZATION", []body{{"name": "apiserver", "port": 6443}})
+	if c.call(http.MethodGet, gce.PathPrefix+regional+"backendServices/"+cluster+"-api-internal", nil) != nil {
+		for _, backend := range backends { // the users of a group have to agree on the mode
+			backend["balancingMode"], backend["maxConnections"] = "CONNECTION", 1000
+		}
+	}
 	service := c.ensure(global+"backendServices", body{
 		"name": name, "protocol": "TCP", "loadBalancingScheme": "EXTERNAL", "timeoutSec": 600, "portName": "apiserver", "healthChecks": []string{check},
-		"backends": c.groups(func(zone string) string { return name + "-" + zone }, "UTILIZATION", []body{{"name": "apiserver", "port": 6443}}),
+		"backends": backends,
 	})
 	return c.addressOf(c.ensure(global+"forwardingRules", body{
 		"name": name, "IPProtocol": "TCP", "portRange": "443-443", "IPAddress": c.ensure(global+"addresses", body{"name": name}),
 		"target": c.ensure(global+"targetTcpProxies", body{"name": name, "service": service}),
 	}))
+}
+
+// InternalControlPlane builds Cluster API's internal variant, on the same groups, and returns its IP.
+func (c Controller) InternalControlPlane(cluster string) string {
+	c.Helper()
+	name, subnetwork := cluster+"-api-internal", regional+"subnetworks/default"
+	c.allow("allow-"+cluster+"-healthchecks", "", "", probeRanges()[:2], 6443)
+	c.allow("allow-"+cluster+"-cluster", "", "", []string{world.VMRange}, 6443, 22623)
+	service := c.ensure(regional+"backendServices", body{
+		"name": name, "protocol": "TCP", "loadBalancingScheme": "INTERNAL", "timeoutSec": 600,
+		"healthChecks": []string{c.ensure(regional+"healthChecks", readinessCheck(name))},
+		"backends":     c.groups(func(zone string) string { return cluster + "-apiserver-" + zone }, "CONNECTION", []body{{"name": "apiserver", "port": 6443}}),
+	})
+	return c.addressOf(c.ensure(regional+"forwardingRules", body{
+		"name": name, "IPProtocol": "TCP", "ports": []string{"6443", "22623"}, "loadBalancingScheme": "INTERNAL", "subnetwork": subnetwork, "backendService": service,
+		"IPAddress": c.ensure(regional+"addresses", body{"name": name, "addressType": "INTERNAL", "subnetwork": subnetwork, "purpose": "GCE_ENDPOINT"}),
+	}))
+}
+
+func readinessCheck(name string) body {
+	return body{
+		"name": name, "type": "HTTPS", "httpsHealthCheck": body{"port": 6443, "requestPath": "/readyz"},
+		"checkIntervalSec": 5, "timeoutSec": 5, "healthyThreshold": 1, "unhealthyThreshold": 6,
+	}
 }
