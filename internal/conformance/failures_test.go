@@ -249,3 +249,23 @@ func TestATeardownDoesNotWaitForAStuckOne(t *testing.T) {
 		h.checkConverged(good)
 	})
 }
+
+// A firewall whose write hangs or fails may read as if it were in force.
+func TestNoPortOpensAheadOfAStuckRestriction(t *testing.T) {
+	for _, effect := range []calls.Effect{calls.Stall, calls.Deny, calls.FailLate} {
+		t.Run(string(effect), func(t *testing.T) {
+			onClouds(t, cloudsWith(capability.SourceRanges), func(h *harness) {
+				h.plant()
+				lbs := h.cloud.fit(lb{name: "a", ports: "80", policy: cluster}, lb{name: "b", ports: "443", policy: cluster, sources: []string{office}})
+				h.apply(lbs[0])
+				w := h.watch(lbs[:1], lbs)
+				h.fault(calls.Fault{Class: calls.Write, Effect: effect, Match: h.cloud.firewalls, Count: always})
+				for range 2 {
+					h.wantError(h.try(request(lbs...)).Err(), "default/b")
+				}
+				time.Sleep(settleTime)
+				w.checkChange(ballast.NoImpact)
+			})
+		})
+	}
+}

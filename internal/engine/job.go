@@ -50,11 +50,6 @@ type job struct {
 	denied []Key
 }
 
-// unsettledError puts a job's round off until some operations have ended.
-type unsettledError []Operation
-
-func (unsettledError) Error() string { return "operations are still running" }
-
 func (j *job) run(ctx context.Context, turn *turn) {
 	defer turn.end()
 	defer j.engine.scheduler.leave(j)
@@ -111,8 +106,8 @@ func (j *job) prepare(live *inventory) (*entry, worker) {
 		if err := eng.checkManager(d, e); err != nil {
 			return err
 		}
-		if operations := d.unfinished(e); len(operations) > 0 && !stuck {
-			return unsettledError(operations)
+		if err := checkSettled(d.unfinished(e), stuck); err != nil {
+			return err
 		}
 		switch {
 		case exhausted && len(e.nodes) >= fewest:
@@ -133,7 +128,7 @@ func (j *job) prepare(live *inventory) (*entry, worker) {
 }
 
 // settle waits for operations. If one outlasts the wait, the job still makes its
-// additions, which cannot do harm, and then reports that operation.
+// additions, unless checkSettled objects, and then reports that operation.
 func (j *job) settle(operations []Operation) {
 	j.cohort.ledger.announce(waitingFor(operations[0]))
 	ctx, cancel := context.WithTimeoutCause(j.wanted, settleBound, fmt.Errorf("waited %s", settleBound))

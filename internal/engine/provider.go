@@ -70,6 +70,8 @@ type Operation struct {
 	ID     string
 	Key    Key
 	Shared bool
+	// Restricts is set if it writes a firewall, which may read as finished before it is in force.
+	Restricts bool
 	// Started is zero if the cloud does not say.
 	Started time.Time
 	// Wait returns nil once the operation has ended, well or badly.

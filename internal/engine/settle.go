@@ -97,3 +97,20 @@ func (d *draft) involves(e *entry, key Key) bool {
 	return slices.ContainsFunc(e.design.Resources, func(r Resource) bool { return r.Key == key }) ||
 		slices.ContainsFunc(d.live.usedBy(e.Owner), func(r *Resource) bool { return r.Key == key })
 }
+
+// unsettledError puts a job's round off until some operations have ended.
+type unsettledError []Operation
+
+func (unsettledError) Error() string { return "operations are still running" }
+
+// checkSettled decides whether a round can go ahead beside running operations. stuck
+// says that the job has waited for them in vain.
+func checkSettled(operations []Operation, stuck bool) error {
+	if len(operations) > 0 && !stuck {
+		return unsettledError(operations)
+	}
+	if i := slices.IndexFunc(operations, func(op Operation) bool { return op.Restricts }); i >= 0 {
+		return fmt.Errorf("operation %s on %s has not finished, so its restrictions may not be in force; nothing is added until it has", operations[i].ID, operations[i].Key)
+	}
+	return nil
+}

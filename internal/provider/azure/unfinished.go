@@ -19,7 +19,7 @@ func (s *snapshot) running(kind, id string, etag *string, state *armnetwork.Prov
 		return nil
 	}
 	return []engine.Operation{{
-		ID: fmt.Sprintf("%q", strings.ToLower(string(*state))), Key: engine.Key{Kind: kind, Name: lastName(id)},
+		ID: fmt.Sprintf("%q", strings.ToLower(string(*state))), Key: engine.Key{Kind: kind, Name: lastName(id)}, Restricts: id == s.p.securityGroupID(),
 		Wait: func(ctx context.Context) error {
 			// With another etag, a running operation is no longer this one.
 			_, err := s.p.await(ctx, id, func(o object) bool { return !isRunning(o.state()) || o.text("etag") != ptr.Value(etag) })

@@ -25,7 +25,7 @@ func (s *snapshot) addOperations(items []*compute.Operation) {
 		}
 		started, _ := time.Parse(time.RFC3339, item.InsertTime) // zero stands for unknown
 		s.operations[id] = append(s.operations[id], engine.Operation{
-			ID: item.Name, Key: target.key(), Started: started,
+			ID: item.Name, Key: target.key(), Started: started, Restricts: target.key().Kind == kindFirewall && id != s.p.marks.ID(nodesOwner()),
 			Shared: id == s.p.marks.ID(nodesOwner()) || target.scope == zoneScope && !owned[id],
 			Wait: func(ctx context.Context) error {
 				_, err := s.p.await(ctx, item)
