@@ -180,7 +180,7 @@ func TestSharedResourceWithNoUser(t *testing.T) {
 		// The pool is there, and the rules that use it have to wait for the security group.
 		w.must(w.AddFault(calls.Fault{Class: calls.Write, Effect: calls.Hang, Match: "networkSecurityGroups"}))
 		creation := w.sync(client, declare("vm-1", "new"), ballast.SyncOptions{})
-		time.Sleep(5 * time.Second)
+		time.Sleep(15 * time.Second)
 		w.must(w.sync(client, ballast.Batch{Withdrawn: declare("vm-1", "gone").Declared}, ballast.SyncOptions{})())
 		w.must(w.sync(client, ballast.Batch{}, ballast.SyncOptions{Resync: true})())
 		if pools() == 0 {

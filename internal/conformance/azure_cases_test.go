@@ -234,8 +234,8 @@ func TestAzureFiftyHostsUnderRateLimits(t *testing.T) {
 		h.must(result.Err())
 		time.Sleep(settleTime)
 		h.checkServes(lb{name: "web", ports: "80", vms: nodes}, result.LoadBalancers[0].Address)
-		if writes := h.count(calls.Write); writes != 5 {
-			h.Fatalf("%d writes, want one each for the IP, frontend, security rules, pool and rules", writes)
+		if writes := h.count(calls.Write); writes != 4 {
+			h.Fatalf("%d writes, want one each for the IP, security rules, load balancer and members", writes)
 		}
 	})
 
@@ -262,12 +262,13 @@ func TestAzureFiftyHostsUnderRateLimits(t *testing.T) {
 
 // https://github.com/kubernetes/kubernetes/issues/90150
 func TestAzureDeletionGoesOnAfterAFailure(t *testing.T) {
-	for skip := range 2 {
+	for _, kind := range []string{"loadBalancers", "networkSecurityGroups", "publicIPAddresses"} {
 		azureByIP().run(t, func(h *harness) {
 			a, b := lb{name: "a", ports: "80", policy: cluster}, lb{name: "b", ports: "80", policy: cluster}
 			h.apply(a, b)
-			h.fault(calls.Fault{Class: calls.Write, Effect: calls.Deny, Match: "loadBalancers", Skip: skip})
+			h.fault(calls.Fault{Class: calls.Write, Effect: calls.Deny, Match: kind, Count: always})
 			h.wantError(h.tryDestroy(only("a")).Err(), "AuthorizationFailed")
+			h.ClearFaults()
 			h.must(h.tryDestroy(only("a")).Err())
 			h.checkConverged(b)
 		})

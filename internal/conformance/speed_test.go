@@ -55,8 +55,8 @@ func allCriticalPaths() []criticalPaths {
 		{instanceGroups, []float64{5, 20, 10}, []float64{4, 10}, []float64{10, 12, 8}},
 		// Group, backend service, proxy, rule. The same, from the group's named port. The reverse.
 		{gceProxy(), []float64{5, 20, 1, 11}, []float64{5, 20, 1, 11}, []float64{12, 1, 12, 8}},
-		// IP, load balancer, pool, rules. Security rule, rules. Rules, security rule, load balancer, IP.
-		{azureByIP(), []float64{3.6, 1, 21.6, 21.6}, []float64{3.6, 21.6}, []float64{21.6, 3.6, 10.6, 10.6}},
+		// IP, security rule, load balancer, members. Security rule, rules. Load balancer, security rule, IP.
+		{azureByIP(), []float64{3.6, 3.6, 0.6, 21.6}, []float64{3.6, 21.6}, []float64{10.6, 3.6, 10.6}},
 		// Load balancer, group, listener, its start. The same without the first. Two listeners, two groups, load balancer.
 		{alibabaServerGroup(), []float64{3, 1, 1, 3}, []float64{1, 1, 3}, []float64{0.5, 0.5, 0.5, 0.5, 1}},
 	}

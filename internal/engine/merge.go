@@ -103,23 +103,38 @@ func (w *writer) gather(key Key) {
 func (w *writer) writeBatch(document Document, batch []*contribution) {
 	outputs, err := w.writeParts(document, batch)
 	refused := err != nil && slices.Contains([]Class{Permanent, Denied, InUse, Absent, Conflict}, ClassOf(err))
-	if refused && len(batch) > 1 {
+	switch {
+	case refused && len(batch) > 1:
 		w.writeBatch(document, batch[:len(batch)/2])
 		w.writeBatch(document, batch[len(batch)/2:])
-		return
+	case refused && len(batch[0].riders) > 0:
+		batch[0].riders = nil
+		w.writeBatch(document, batch)
+	default:
+		deliver(batch, outputs, err)
 	}
-	for i, c := range batch {
+}
+
+func deliver(batch []*contribution, outputs []Output, err error) {
+	for _, c := range batch {
 		if c.err = err; err == nil {
-			c.output = outputs[i]
+			for i, rider := range c.riders {
+				rider.ride.arrive(outputs[1+i])
+			}
+			c.output, outputs = outputs[0], outputs[1+len(c.riders):]
 		}
 		close(c.done)
 	}
 }
 
 func (w *writer) writeParts(document Document, batch []*contribution) ([]Output, error) {
-	parts, contexts := make([]Part, len(batch)), make([]context.Context, len(batch))
-	for i, c := range batch {
-		parts[i], contexts[i] = c.part, c.ctx
+	var parts []Part
+	var contexts []context.Context
+	for _, c := range batch {
+		parts, contexts = append(parts, c.part), append(contexts, c.ctx)
+		for _, rider := range c.riders {
+			parts = append(parts, rider.Edit.Contribute(rider.values))
+		}
 	}
 	ctx, cancel := whileAny(contexts)
 	defer cancel()

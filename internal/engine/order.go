@@ -130,7 +130,7 @@ func lastStage(chain []*node) []*node {
 }
 
 func lastEarlyStage(chain []*node) []*node {
-	if i := slices.IndexFunc(chain, (*node).late); i >= 0 {
+	if i := slices.IndexFunc(chain, func(n *node) bool { return n.late() || n.Edit.Trails }); i >= 0 {
 		chain = chain[:i]
 	}
 	return lastStage(chain)

@@ -91,6 +91,8 @@ type Edit struct {
 	Records bool
 	// Beside lets the edit run at the same time as the one before it.
 	Beside bool
+	// Trails keeps the resources that need this one from waiting for the edit, or for those after it.
+	Trails bool
 
 	// Late edits wait for every edit of the load balancer that is not late, and
 	// for all edits of the resources that need this one.
@@ -107,6 +109,9 @@ type Edit struct {
 	Do func(ctx context.Context, values *Values) (Output, error)
 	// Contribute replaces Do for a resource that is part of a Document.
 	Contribute func(values *Values) Part
+	// Combines lets a contribution share one write with another that it waits for, and
+	// that combines too. Its part may not depend on what the other's write assigns.
+	Combines bool
 }
 
 // Part is one owner's change to a Document.

@@ -30,6 +30,9 @@ type task struct {
 	writer  *writer
 	// optional lets the task be waived if permission is denied.
 	optional bool
+	// later holds the tasks among which it looks for riders.
+	later []*task
+	ride  ride
 
 	// done is closed once the fields below it are final.
 	done    chan struct{}
@@ -58,6 +61,7 @@ func newTasks(d *draft, workers map[*entry]worker, values *Values, w *writer) ma
 		}
 		tasks[n] = t
 	}
+	linkRiders(tasks)
 	return tasks
 }
 
@@ -88,17 +92,7 @@ func (t *task) run() {
 	defer close(t.done)
 	wanted, cancel := t.context(func(w worker) context.Context { return w.wanted })
 	defer cancel()
-	if !t.ready(wanted) {
-		return
-	}
-	err := t.passGate(wanted)
-	if !t.stillWanted() {
-		return
-	}
-	if err == nil {
-		err = t.write(wanted)
-	}
-	switch {
+	switch err := t.perform(wanted); {
 	case errors.Is(err, errNotStarted):
 	case t.optional && ClassOf(err) == Denied:
 		t.waive(err)
@@ -116,6 +110,28 @@ func (t *task) run() {
 	}
 }
 
+func (t *task) perform(wanted context.Context) error {
+	ready := t.ready(wanted)
+	if !ready {
+		t.ride.awaitCarriers()
+	}
+	if output, arrived := t.ride.result(); arrived {
+		t.announce(Started, "")
+		t.values.set(t.key(), output)
+		return nil
+	}
+	if !ready {
+		return errNotStarted
+	}
+	switch err := t.passGate(wanted); {
+	case !t.stillWanted():
+		return errNotStarted
+	case err != nil:
+		return err
+	}
+	return t.write(wanted)
+}
+
 // waive leaves a firewall to its owner, or fails if nothing can go on without it.
 func (t *task) waive(denial error) {
 	advice := t.Edit.Manual.instruct(t.key(), deniedCause, t.values.Address).text
@@ -130,9 +146,10 @@ func (t *task) waive(denial error) {
 
 // ready waits for the steps before this one, and reports whether it may start.
 func (t *task) ready(wanted context.Context) bool {
-	if !succeed(wanted, t.before, len(t.before)) || !succeed(wanted, t.oneOf, min(len(t.oneOf), 1)) {
-		return false
-	}
+	return succeed(wanted, t.before, len(t.before)) && succeed(wanted, t.oneOf, min(len(t.oneOf), 1)) && t.mayStart()
+}
+
+func (t *task) mayStart() bool {
 	held := t.late() && slices.ContainsFunc(t.workers, func(w worker) bool { return w.addOnly })
 	return !held && t.stillWanted()
 }
@@ -202,7 +219,7 @@ func (t *task) write(wanted context.Context) error {
 	ctx, cancel := t.context(func(w worker) context.Context { return w.ctx })
 	defer cancel()
 	output, err := t.writer.write(ctx, write{
-		key: t.key(), edit: t.Edit, values: t.values, wanted: wanted,
+		key: t.key(), edit: t.Edit, values: t.values, wanted: wanted, riders: t.gatherRiders(wanted),
 		resync:   !slices.ContainsFunc(t.workers, func(w worker) bool { return !w.resync }),
 		started:  func() { t.announce(Started, "") },
 		retrying: func(err error) { t.announce(Retrying, err.Error()) },

@@ -41,6 +41,8 @@ type write struct {
 	key    Key
 	edit   Edit
 	values *Values
+	// riders go into the same write of a Document, unless the cloud refuses that.
+	riders []*task
 	// wanted withdraws the request, unless it has started.
 	wanted   context.Context
 	resync   bool

@@ -151,7 +151,7 @@ func (d *designer) design() engine.Design {
 		resources = append(resources, engine.Resource{Key: d.rules.key(), Body: d.rules, Needs: needs})
 	}
 	d.warnOfForeignRules()
-	return engine.Design{Resources: resources, Address: d.address, Impact: d.impact, Warnings: d.warnings}
+	return engine.Design{Resources: resources, Address: d.address, Successor: d.moveGate(), Impact: d.impact, Warnings: d.warnings}
 }
 
 func (d *designer) poolResource(guard []engine.Key) engine.Resource {

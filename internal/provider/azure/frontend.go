@@ -44,7 +44,7 @@ func (f *frontend) Create() []engine.Edit {
 	c.Add("publicIP", "", lastName(f.publicIPID))
 	c.Add("subnet", "", lastName(f.subnetID))
 	c.AddBool("protect", false, f.mark.record.Protect)
-	edits := []engine.Edit{{Changes: c, Contribute: f.put(false)}}
+	edits := []engine.Edit{{Changes: c, Contribute: f.put(false), Combines: true}}
 	if f.internal && f.address == "" {
 		edits = append(edits, f.pin())
 	}
@@ -121,7 +121,7 @@ func (f *frontend) properties(current object, pin bool) object {
 // Delete implements engine.Body.
 func (f *frontend) Delete() engine.Edit {
 	return engine.Edit{
-		Changes: engine.Changes{{Field: "address", From: f.address}},
+		Changes: engine.Changes{{Field: "address", From: f.address}}, Combines: true,
 		Contribute: contribute(part{in: f.p.balancer(f.site), removal: true, apply: func(balancer object) error {
 			balancer.drop(frontendList, func(name string) bool { return name == f.name })
 			balancer.drop(probeList, func(name string) bool { return name == f.recordName() })

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -70,8 +71,7 @@ func successorGate(sets []*ruleSet, staying, leaving []member) *engine.Gate {
 	if len(sets) == 0 || len(staying) == 0 || len(leaving) == 0 {
 		return nil
 	}
-	probing := sets[0].probes[0]
-	return engine.SuccessorGate(time.Duration(probing.interval*probing.threshold)*time.Second, func(ctx context.Context) (bool, error) {
+	return engine.SuccessorGate(sets[0].probes[0].settling(), func(ctx context.Context) (bool, error) {
 		for _, set := range sets {
 			verdicts, err := set.health(ctx)
 			healthy := func(m member) bool { return verdicts[m.ip] == engine.Healthy }
@@ -85,3 +85,34 @@ func successorGate(sets []*ruleSet, staying, leaving []member) *engine.Gate {
 		return true, nil
 	})
 }
+
+// moveGate keeps the rules on the load balancer that is being left until the other has a
+// healthy member: that one's probes start afresh, and meanwhile it sends connections nowhere.
+func (d *designer) moveGate() *engine.Gate {
+	old := lists.Find(d.live.ruleSets, func(set *ruleSet) bool { return set.site != d.site && len(set.rules) > 0 })
+	if old == nil || d.rules == nil || len(d.rules.probes) == 0 || len(d.pool.members) == 0 {
+		return nil
+	}
+	return engine.SuccessorGate(d.rules.probes[0].settling(), func(ctx context.Context) (bool, error) {
+		if ready, err := d.rules.answers(ctx); ready || err != nil {
+			return ready, err
+		}
+		serving, err := old.answers(ctx)
+		return !serving, err
+	})
+}
+
+// answers reports whether the rules have a member to send connections to.
+func (s *ruleSet) answers(ctx context.Context) (bool, error) {
+	if s.rules[0].probe == "" {
+		return true, nil
+	}
+	verdicts, err := s.health(ctx)
+	if err != nil && engine.ClassOf(err) != engine.Absent {
+		return false, err
+	}
+	return slices.Contains(slices.Collect(maps.Values(verdicts)), engine.Healthy), nil
+}
+
+// settling is how long a new member takes to turn healthy.
+func (p probe) settling() time.Duration { return time.Duration(p.interval*p.threshold) * time.Second }

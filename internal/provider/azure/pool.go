@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
 )
@@ -82,18 +83,32 @@ func ipsOf(members []member) []string {
 	return lists.Map(members, func(m member) string { return m.ip })
 }
 
-// Create implements engine.Body.
+// Create implements engine.Body. Unless rules are about to depend on them, members join
+// last: an empty pool is quick to write, and a host that fails keeps no other from serving.
 func (b *pool) Create() []engine.Edit {
-	if !b.byNIC {
-		var c engine.Changes
-		c.Add("membership", "", "IP")
-		c.AddList("members", nil, namesOf(b.members))
-		return []engine.Edit{{Changes: c, Contribute: b.changeAddresses(b.members, nil)}}
+	create := engine.Edit{Changes: engine.Changes{{Field: "membership", To: string(b.membership())}}}
+	if b.awaited && !b.byNIC {
+		create.Changes.AddList("members", nil, namesOf(b.members))
+		create.Contribute = b.changeAddresses(b.members, nil)
+		return []engine.Edit{create}
 	}
-	// Unless rules are about to depend on them, hosts join last, so that one
-	// which fails does not keep the others from serving.
-	create := engine.Edit{Changes: engine.Changes{{Field: "membership", To: "NIC"}}, Contribute: b.changeAddresses(nil, nil)}
-	return append([]engine.Edit{create}, b.joins(b.members, !b.awaited)...)
+	create.Combines, create.Contribute = true, contribute(part{in: b.p.balancer(b.site), apply: func(balancer object) error {
+		balancer.put(poolList, b.name, object{})
+		return nil
+	}})
+	joins := b.Update(&pool{})
+	for i := range joins {
+		// A late edit of a shared pool would wait for its slowest user.
+		joins[i].Late, joins[i].Trails = !b.awaited && !b.shared(), !b.awaited
+	}
+	return append([]engine.Edit{create}, joins...)
+}
+
+func (b *pool) membership() v1.AzureMembership {
+	if b.byNIC {
+		return v1.AzureByNIC
+	}
+	return v1.AzureByIP
 }
 
 // Update implements engine.Body.
@@ -102,7 +117,7 @@ func (b *pool) Update(body engine.Body) []engine.Edit {
 	joining, leaving := b.absentFrom(live), live.absentFrom(b)
 	if b.byNIC {
 		joining = lists.Filter(b.members, func(m member) bool { return m.failed || slices.Contains(joining, m) })
-		return append(b.joins(joining, false), b.leaves(leaving)...)
+		return append(b.joins(joining), b.leaves(leaving)...)
 	}
 	var edits []engine.Edit
 	if len(joining) > 0 {
@@ -131,7 +146,7 @@ func (b *pool) Empty() []engine.Edit {
 
 // Delete implements engine.Body.
 func (b *pool) Delete() engine.Edit {
-	return engine.Edit{Contribute: contribute(part{in: b.p.balancer(b.site), removal: true, apply: func(balancer object) error {
+	return engine.Edit{Combines: true, Contribute: contribute(part{in: b.p.balancer(b.site), removal: true, apply: func(balancer object) error {
 		balancer.drop(poolList, func(name string) bool { return name == b.name })
 		return checkUnused(balancer, b.id())
 	}})}
@@ -158,11 +173,11 @@ func (b *pool) changeAddresses(add, remove []member) func(*engine.Values) engine
 	}})
 }
 
-func (b *pool) joins(members []member, late bool) []engine.Edit {
+func (b *pool) joins(members []member) []engine.Edit {
 	edits := make([]engine.Edit, len(members))
 	for i, m := range members {
 		edits[i] = engine.Edit{
-			Name: "join " + m.configuration, Reason: "a host joins", Beside: i > 0, Late: late,
+			Name: "join " + m.configuration, Reason: "a host joins", Beside: i > 0,
 			Changes: engine.Changes{{Field: "members", To: m.name}}, Contribute: b.changeInterface(m, true), Subject: m.name,
 		}
 	}

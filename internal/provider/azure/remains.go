@@ -33,14 +33,14 @@ func (s *snapshot) presumeRemains() {
 }
 
 func (s *snapshot) presumeRemainsOn(on site, h *held) {
-	onThisSide := func(f *frontend) bool { return f.site == on }
-	if h.ruleSet(on) == nil && slices.ContainsFunc(h.frontends, onThisSide) {
-		h.ruleSets = append(h.ruleSets, &ruleSet{p: s.p, site: on, failed: true})
-	}
 	for _, ip := range h.publicIPs {
 		name, attached := strings.CutPrefix(ip.usedBy, strings.ToLower(s.p.childID(on, frontendList, "")))
 		if attached && s.holder(name) == h && !slices.ContainsFunc(h.frontends, func(f *frontend) bool { return f.name == name }) {
 			h.frontends = append(h.frontends, &frontend{p: s.p, site: on, mark: h.mark, name: name, address: ip.address, publicIPID: ip.id, failed: true})
 		}
+	}
+	onThisSide := func(f *frontend) bool { return f.site == on }
+	if h.ruleSet(on) == nil && slices.ContainsFunc(h.frontends, onThisSide) {
+		h.ruleSets = append(h.ruleSets, &ruleSet{p: s.p, site: on, failed: true})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/ballast/ballast/internal/engine"
 	"github.com/ballast/ballast/internal/lists"
@@ -77,6 +78,15 @@ func (s *snapshot) anchorsOf(b *pool) []engine.Key {
 	return nil
 }
 
+// carriers lists what keeps the record for the security rules. A frontend on an IP of
+// ours is not needed for that, and so can go in one write with its rules.
+func (h *held) carriers() []engine.Key {
+	needed := lists.Filter(h.frontends, func(f *frontend) bool {
+		return !slices.ContainsFunc(h.publicIPs, func(ip *publicIP) bool { return ip.marked && strings.EqualFold(ip.id, f.publicIPID) })
+	})
+	return slices.Concat(keysOf(needed), keysOf(h.publicIPs))
+}
+
 func (s *snapshot) resourcesOf(owner engine.Owner) []engine.Resource {
 	h, stem := s.held[owner], s.p.names.Stem(owner)
 	var all []engine.Resource
@@ -101,7 +111,7 @@ func (s *snapshot) resourcesOf(owner engine.Owner) []engine.Resource {
 	}
 	if h.security != nil {
 		h.security.stem, h.security.mark = stem, h.mark
-		add(h.security, engine.Output{ID: s.p.securityGroupID()}, slices.Concat(frontends, keysOf(h.publicIPs))...)
+		add(h.security, engine.Output{ID: s.p.securityGroupID()}, h.carriers()...)
 	}
 	if h.entries != nil {
 		add(h.entries, engine.Output{ID: s.p.securityGroupID()}, frontends...)
@@ -113,6 +123,7 @@ func (s *snapshot) resourcesOf(owner engine.Owner) []engine.Resource {
 			needs = append(needs, poolKey{set.site, name}.key())
 		}
 		add(set, engine.Output{ID: s.p.balancerID(set.site)}, needs...)
+		all[len(all)-1].Claims = lists.Map(set.rules, rule.claim)
 	}
 	return all
 }

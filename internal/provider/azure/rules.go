@@ -66,6 +66,10 @@ func liveRule(item *armnetwork.LoadBalancingRule) rule {
 	return r
 }
 
+func (r rule) claim() engine.Claim {
+	return engine.Claim{Scope: r.frontend + " " + r.protocol, From: int(r.port), To: int(r.port)}
+}
+
 func liveProbe(item *armnetwork.Probe) probe {
 	properties := ptr.Value(item.Properties)
 	return probe{
@@ -80,7 +84,7 @@ func (s *ruleSet) key() engine.Key {
 
 // Create implements engine.Body.
 func (s *ruleSet) Create() []engine.Edit {
-	return []engine.Edit{{Changes: s.changesFrom(&ruleSet{}), Contribute: s.put()}}
+	return []engine.Edit{{Changes: s.changesFrom(&ruleSet{}), Contribute: s.put(), Combines: true}}
 }
 
 // Update implements engine.Body.
@@ -102,7 +106,7 @@ func (s *ruleSet) Delete() engine.Edit {
 	var c engine.Changes
 	c.AddList("ports", s.ports(), nil)
 	none := &ruleSet{p: s.p, stem: s.stem, site: s.site, heritage: s.heritage}
-	return engine.Edit{Changes: c, Contribute: contribute(part{in: s.p.balancer(s.site), removal: true, apply: none.apply})}
+	return engine.Edit{Changes: c, Contribute: contribute(part{in: s.p.balancer(s.site), removal: true, apply: none.apply}), Combines: true}
 }
 
 func (s *ruleSet) ports() []string {
