@@ -1,9 +1,14 @@
 package conformance
 
 import (
+	"context"
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/ballast/ballast"
+	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/sandbox/calls"
 )
 
 // A write of a load balancer that is in use takes 20 s, and Azure makes them one at a time.
@@ -31,5 +36,51 @@ func TestAzureARefusedRiderDoesNotKeepAPortOpen(t *testing.T) {
 		h.azurePut(h.azureBalancer()+"/backendAddressPools/theirs", `{}`)
 		h.wantError(h.tryDestroy(only("web")).Err(), "theirs")
 		h.checkRoutes(lb{name: "web", ports: "80/stopped"}, ip)
+	})
+}
+
+// After a failed write, the load balancer reads as if it had worked.
+func TestAzureAFailedRemovalIsSeenThrough(t *testing.T) {
+	t.Parallel()
+	variants := []lb{{ports: "80"}, {ports: "80", internal: true}, {ports: "80", address: "own"}, {ports: "80/stopped"}, {ports: "80/stopped", pool: "shared"}}
+	for i, web := range variants {
+		for _, firewalls := range []v1.Lifecycle{v1.LifecycleSync, v1.LifecycleIgnore} {
+			azureByIP().forEachWrite(t, fmt.Sprint(i, firewalls), func(h *harness, n int) bool {
+				h.cloud.reserve(h, "own")
+				web.name = "web"
+				h.apply(web, lb{name: "other", ports: "81", internal: web.internal, pool: web.pool})
+				ip := h.addresses()["web"]
+				h.useFirewallLifecycle(firewalls)
+				h.ClearCalls()
+				h.fault(calls.Fault{Class: calls.Write, Effect: calls.FailLate, Match: "loadBalancers", Skip: n - 1})
+				h.must(h.tryDestroy(only("web")).Err())
+				h.checkRoutes(lb{name: "web", ports: "80/stopped"}, ip)
+				return h.writesTo("loadBalancers") >= n
+			})
+		}
+	}
+}
+
+func TestAzureAStuckLoadBalancerKeepsNoMembersFromTheOther(t *testing.T) {
+	t.Parallel()
+	azureByIP().run(t, func(h *harness) {
+		h.apply(lb{name: "private", ports: "81", internal: true})
+		h.fault(calls.Fault{Class: calls.Write, Effect: calls.Stall, Match: "loadBalancers"})
+		h.azureEdit(h.azureBalancer(), func(body, _ map[string]any) { body["tags"] = map[string]string{"edited": "by hand"} })
+		web := lb{name: "web", ports: "80"}
+		ip := h.try(request(web)).LoadBalancers[0].Address
+		time.Sleep(settleTime)
+		h.checkRoutes(web, ip)
+	})
+}
+
+func TestAzureStepsInAWriteThatIsCutShortAreNotCalledSkipped(t *testing.T) {
+	t.Parallel()
+	azureByIP().run(t, func(h *harness) {
+		h.apply(lb{name: "first", ports: "81", policy: cluster})
+		ctx, cancel := context.WithTimeout(h.Context(), 15*time.Second)
+		defer cancel()
+		result := h.client.Apply(ctx, h.plan(request(lb{name: "web", ports: "80", policy: cluster})), ballast.ApplyOptions{})
+		h.wantError(result.Steps[len(result.Steps)-1].Err, "may still carry it out")
 	})
 }

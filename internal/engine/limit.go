@@ -33,7 +33,7 @@ func (d *draft) limitOf(e *entry) *limit {
 }
 
 func (n *node) removals() []removal {
-	if n.Action == Delete {
+	if n.Action == Delete && !n.Edit.Reaffirms {
 		return []removal{{key: n.key()}}
 	}
 	removals := make([]removal, len(n.Edit.Removes))

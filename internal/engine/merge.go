@@ -102,7 +102,7 @@ func (w *writer) gather(key Key) {
 // batch until the parts at fault stand alone, so that the others land.
 func (w *writer) writeBatch(document Document, batch []*contribution) {
 	outputs, err := w.writeParts(document, batch)
-	refused := err != nil && slices.Contains([]Class{Permanent, Denied, InUse, Absent, Conflict}, ClassOf(err))
+	refused := err != nil && isRefusal(err)
 	switch {
 	case refused && len(batch) > 1:
 		w.writeBatch(document, batch[:len(batch)/2])
@@ -113,6 +113,10 @@ func (w *writer) writeBatch(document Document, batch []*contribution) {
 	default:
 		deliver(batch, outputs, err)
 	}
+}
+
+func isRefusal(err error) bool {
+	return slices.Contains([]Class{Permanent, Denied, InUse, Absent, Conflict}, ClassOf(err))
 }
 
 func deliver(batch []*contribution, outputs []Output, err error) {

@@ -91,7 +91,7 @@ type Edit struct {
 	Records bool
 	// Beside lets the edit run at the same time as the one before it.
 	Beside bool
-	// Trails keeps the resources that need this one from waiting for the edit, or for those after it.
+	// Trails marks an addition that the resources which need this one do not wait for.
 	Trails bool
 
 	// Late edits wait for every edit of the load balancer that is not late, and
@@ -100,6 +100,8 @@ type Edit struct {
 	// Removes lists what the edit takes away, which makes it late. A plan made
 	// again may remove nothing that the approved one did not.
 	Removes []string
+	// Reaffirms marks the deletion of what reads as gone already, which needs no approval.
+	Reaffirms bool
 	// Gate, if set, delays the write.
 	Gate *Gate
 	// Manual is set on the edits of a firewall.

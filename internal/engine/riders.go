@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -11,7 +12,7 @@ import (
 // A rider is a step that goes into the write of one that it waits for, its carrier. The
 // Document changes all at once, so their order holds, and a slow write is saved.
 
-// ride is what a task knows of the writes that it has been put into.
+// ride is what a task knows of the writes that it has been put into. A shared one may be in several.
 type ride struct {
 	mu       sync.Mutex
 	carriers []*task
@@ -37,14 +38,19 @@ func (r *ride) result() (Output, bool) {
 	return r.output, r.arrived
 }
 
-// awaitCarriers is for a task that gives up, so that it is not reported as skipped while it is being written.
-func (r *ride) awaitCarriers() {
+// failure is for a task that will not be written by itself. It waits for its carriers, and
+// returns the error of one whose write may have taken effect, or else errNotStarted.
+func (r *ride) failure() error {
 	r.mu.Lock()
 	carriers := slices.Clone(r.carriers)
 	r.mu.Unlock()
+	err := errNotStarted
 	for _, carrier := range carriers {
-		<-carrier.done
+		if <-carrier.done; errors.Is(carrier.err, errUnconfirmed) || carrier.err != nil && !isRefusal(carrier.err) {
+			err = carrier.err
+		}
 	}
+	return err
 }
 
 // gatherRiders returns the later steps that t's write can take, in order. It waits a

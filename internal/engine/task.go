@@ -16,7 +16,7 @@ type worker struct {
 	ctx, wanted context.Context
 	ledger      *ledger
 	resync      bool
-	// addOnly forbids late steps.
+	// addOnly forbids late steps, but for those that trail.
 	addOnly bool
 }
 
@@ -111,17 +111,17 @@ func (t *task) run() {
 }
 
 func (t *task) perform(wanted context.Context) error {
-	ready := t.ready(wanted)
-	if !ready {
-		t.ride.awaitCarriers()
+	var obstacle error
+	if !t.ready(wanted) {
+		obstacle = t.ride.failure()
 	}
 	if output, arrived := t.ride.result(); arrived {
 		t.announce(Started, "")
 		t.values.set(t.key(), output)
 		return nil
 	}
-	if !ready {
-		return errNotStarted
+	if obstacle != nil {
+		return obstacle
 	}
 	switch err := t.passGate(wanted); {
 	case !t.stillWanted():
@@ -150,7 +150,7 @@ func (t *task) ready(wanted context.Context) bool {
 }
 
 func (t *task) mayStart() bool {
-	held := t.late() && slices.ContainsFunc(t.workers, func(w worker) bool { return w.addOnly })
+	held := t.late() && !t.Edit.Trails && slices.ContainsFunc(t.workers, func(w worker) bool { return w.addOnly })
 	return !held && t.stillWanted()
 }
 
@@ -234,7 +234,7 @@ func (t *task) write(wanted context.Context) error {
 		t.kept = true
 		return nil
 	case ctx.Err() != nil && !errors.Is(err, errNotStarted):
-		return errors.New("not confirmed; the cloud may still carry it out")
+		return errUnconfirmed
 	}
 	return err
 }

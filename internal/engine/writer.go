@@ -18,7 +18,10 @@ const (
 	writeBound = 5 * time.Minute
 )
 
-var errNotStarted = errors.New("not started")
+var (
+	errNotStarted  = errors.New("not started")
+	errUnconfirmed = errors.New("not confirmed; the cloud may still carry it out")
+)
 
 // writer makes the writes of all runs: one at a time on each object, and a
 // bounded number in all.

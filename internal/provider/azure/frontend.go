@@ -23,6 +23,9 @@ type frontend struct {
 
 	// These are set on live ones.
 	recorded, failed bool
+	// onMarkedIP says that its IP has the record too, and shows if a removal of the frontend
+	// has failed. Any other frontend has to outlast the rest of its owner's parts.
+	onMarkedIP bool
 }
 
 func (f *frontend) key() engine.Key { return engine.Key{Kind: kindFrontend, Name: f.name} }
@@ -121,7 +124,7 @@ func (f *frontend) properties(current object, pin bool) object {
 // Delete implements engine.Body.
 func (f *frontend) Delete() engine.Edit {
 	return engine.Edit{
-		Changes: engine.Changes{{Field: "address", From: f.address}}, Combines: true,
+		Changes: engine.Changes{{Field: "address", From: f.address}}, Combines: f.onMarkedIP,
 		Contribute: contribute(part{in: f.p.balancer(f.site), removal: true, apply: func(balancer object) error {
 			balancer.drop(frontendList, func(name string) bool { return name == f.name })
 			balancer.drop(probeList, func(name string) bool { return name == f.recordName() })

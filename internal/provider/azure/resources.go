@@ -78,15 +78,6 @@ func (s *snapshot) anchorsOf(b *pool) []engine.Key {
 	return nil
 }
 
-// carriers lists what keeps the record for the security rules. A frontend on an IP of
-// ours is not needed for that, and so can go in one write with its rules.
-func (h *held) carriers() []engine.Key {
-	needed := lists.Filter(h.frontends, func(f *frontend) bool {
-		return !slices.ContainsFunc(h.publicIPs, func(ip *publicIP) bool { return ip.marked && strings.EqualFold(ip.id, f.publicIPID) })
-	})
-	return slices.Concat(keysOf(needed), keysOf(h.publicIPs))
-}
-
 func (s *snapshot) resourcesOf(owner engine.Owner) []engine.Resource {
 	h, stem := s.held[owner], s.p.names.Stem(owner)
 	var all []engine.Resource
@@ -102,6 +93,7 @@ func (s *snapshot) resourcesOf(owner engine.Owner) []engine.Resource {
 	}
 	for _, f := range h.frontends {
 		f.mark.owner, f.mark.heritage = owner, h.mark.heritage
+		f.onMarkedIP = slices.ContainsFunc(h.publicIPs, func(ip *publicIP) bool { return ip.marked && strings.EqualFold(ip.id, f.publicIPID) })
 		add(f, engine.Output{ID: f.id(), Address: f.address}, keysOf(h.publicIPs)...)
 	}
 	// The frontends carry the mark, so they go last.
@@ -111,7 +103,8 @@ func (s *snapshot) resourcesOf(owner engine.Owner) []engine.Resource {
 	}
 	if h.security != nil {
 		h.security.stem, h.security.mark = stem, h.mark
-		add(h.security, engine.Output{ID: s.p.securityGroupID()}, h.carriers()...)
+		carriers := lists.Filter(h.frontends, func(f *frontend) bool { return !f.onMarkedIP })
+		add(h.security, engine.Output{ID: s.p.securityGroupID()}, slices.Concat(keysOf(carriers), keysOf(h.publicIPs))...)
 	}
 	if h.entries != nil {
 		add(h.entries, engine.Output{ID: s.p.securityGroupID()}, frontends...)

@@ -106,7 +106,10 @@ func (s *ruleSet) Delete() engine.Edit {
 	var c engine.Changes
 	c.AddList("ports", s.ports(), nil)
 	none := &ruleSet{p: s.p, stem: s.stem, site: s.site, heritage: s.heritage}
-	return engine.Edit{Changes: c, Contribute: contribute(part{in: s.p.balancer(s.site), removal: true, apply: none.apply}), Combines: true}
+	return engine.Edit{
+		Changes: c, Contribute: contribute(part{in: s.p.balancer(s.site), removal: true, apply: none.apply}),
+		Combines: true, Reaffirms: s.failed && len(s.rules)+len(s.probes) == 0,
+	}
 }
 
 func (s *ruleSet) ports() []string {

@@ -111,7 +111,7 @@ func (s *securityRules) editsFrom(live *securityRules) []engine.Edit {
 
 // Delete implements engine.Body.
 func (s *securityRules) Delete() engine.Edit {
-	return engine.Edit{Contribute: s.put(nil), Manual: s.manual(s.rules, nil)}
+	return engine.Edit{Contribute: s.put(nil), Manual: s.manual(s.rules, nil), Reaffirms: s.failed && len(s.rules) == 0}
 }
 
 func (s *securityRules) changes(from, to []securityRule) engine.Changes {
