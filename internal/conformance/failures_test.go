@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -266,6 +268,29 @@ func TestNoPortOpensAheadOfAStuckRestriction(t *testing.T) {
 				time.Sleep(settleTime)
 				w.checkChange(ballast.NoImpact)
 			})
+		})
+	}
+}
+
+func TestStatusOfALoadBalancerThatGoesMeanwhile(t *testing.T) {
+	t.Parallel()
+	for _, c := range clouds() {
+		c.forEachWrite(t, "status", func(h *harness, n int) bool {
+			h.apply(lb{name: "web", ports: "80"})
+			var reads atomic.Int64
+			reader := h.open(ballast.Options{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+				if reads.Add(1) == int64(n) {
+					h.tryDestroy(only("web"))
+				}
+				return h.Transport().RoundTrip(r)
+			})})
+			statuses, err := reader.Status(h.Context())
+			h.must(err)
+			for _, status := range statuses {
+				h.must(status.Err)
+			}
+			time.Sleep(settleTime)
+			return reads.Load() >= int64(n)
 		})
 	}
 }

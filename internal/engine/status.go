@@ -45,10 +45,12 @@ func (eng *Engine) Status(ctx context.Context, choose func([]Holding) ([]Holding
 			backends, err := live.Health(ctx, holding.Owner)
 			statuses[i] = Status{
 				Owner: holding.Owner, Manager: string(holding.Record.Manager), Protect: holding.Record.Protect, Address: holding.Address, Ports: holding.Ports,
-				Resources: references(live.usedBy(holding.Owner)), Backends: backends, Err: err,
+				Resources: references(live.usedBy(holding.Owner)), Backends: backends, Err: UnlessAbsent(err),
 			}
 			if err == nil {
 				statuses[i].Problems = diagnose(holding, backends, live.Inspect(holding.Owner))
+			} else if statuses[i].Err == nil {
+				statuses[i].Problems = []string{"a part of it was deleted while it was being read; look again"}
 			}
 			return nil
 		})
