@@ -87,3 +87,21 @@ func TestAzureStepsInAWriteThatIsCutShortAreNotCalledSkipped(t *testing.T) {
 		h.wantError(result.Steps[len(result.Steps)-1].Err, "may still carry it out")
 	})
 }
+
+// Azure refuses a write of an interface while any load balancer that it belongs to is being written.
+func TestAzureInterfacesOutwaitARunOfWritesToTheOtherLoadBalancer(t *testing.T) {
+	t.Parallel()
+	azureByNIC().run(t, func(h *harness) {
+		private, web := lb{name: "private", ports: "81", internal: true}, lb{name: "web", ports: "80"}
+		h.apply(private)
+		other, plan := h.azureBalancer(), h.plan(request(web))
+		results := make(chan *ballast.Plan)
+		go func() { results <- h.client.Apply(h.Context(), plan, ballast.ApplyOptions{}) }()
+		for i := range 24 {
+			time.Sleep(10 * time.Second)
+			h.azureEdit(other, func(body, _ map[string]any) { body["tags"] = map[string]string{"edit": fmt.Sprint(i)} })
+		}
+		h.must((<-results).Err())
+		h.checkConverged(private, web)
+	})
+}

@@ -71,6 +71,16 @@ func (d delayed) Unwrap() error { return d.error }
 // After adds to err how long the cloud has asked us to wait.
 func After(delay time.Duration, err error) error { return delayed{delay, err} }
 
+type queued struct {
+	operation string
+	error
+}
+
+func (q queued) Unwrap() error { return q.error }
+
+// Behind adds to a Busy error the ID of the operation that is in the way.
+func Behind(operation string, err error) error { return queued{operation, err} }
+
 // ClassOf returns the class of err.
 func ClassOf(err error) Class {
 	c, _ := errors.AsType[classified](err)

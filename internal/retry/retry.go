@@ -18,6 +18,8 @@ const (
 	transientTries = 6
 	// longestWait limits the wait for a busy resource or a rate limit. It is long enough to see a per-minute quota refill twice.
 	longestWait = 150 * time.Second
+	// longestQueue limits the wait for a resource that is busy with one operation after another.
+	longestQueue = 10 * time.Minute
 )
 
 // CallBound is how long a provider gives one HTTP exchange.
@@ -45,13 +47,12 @@ func WhileBusy(ctx context.Context, limit time.Duration) context.Context {
 // Do repeats call while its error is Busy or Throttled. It gives up after tries errors that
 // are Transient. Before each pause it calls notify, which may be nil.
 func Do(ctx context.Context, tries int, notify func(error), call func() error) error {
-	start := time.Now()
-	whileBusy, shortened := ctx.Value(busyKey{}).(time.Duration)
+	wait := patience{start: time.Now(), since: time.Now()}
 	for attempt := 0; ; attempt++ {
 		err := call()
 		switch ClassOf(err) {
 		case Busy, Throttled:
-			if waited := time.Since(start); waited > longestWait || shortened && ClassOf(err) == Busy && waited >= whileBusy {
+			if wait.endsWith(ctx, err) {
 				return err
 			}
 		case Transient:
@@ -70,6 +71,26 @@ func Do(ctx context.Context, tries int, notify func(error), call func() error) e
 			return err
 		}
 	}
+}
+
+// patience limits the wait of one call.
+type patience struct {
+	start time.Time
+	// since is when operation was first in the way.
+	since     time.Time
+	operation string
+}
+
+// endsWith reports whether to give up after err. A new operation in the way shows that the
+// resource is not stuck, so the wait begins again.
+func (p *patience) endsWith(ctx context.Context, err error) bool {
+	if q, ok := errors.AsType[queued](err); ok && q.operation != p.operation {
+		p.operation, p.since = q.operation, time.Now()
+	}
+	if limit, ok := ctx.Value(busyKey{}).(time.Duration); ok && ClassOf(err) == Busy && time.Since(p.start) >= limit {
+		return true
+	}
+	return time.Since(p.since) > longestWait || time.Since(p.start) > longestQueue
 }
 
 // WorthReplanning reports whether a fresh look at the cloud could get past err.

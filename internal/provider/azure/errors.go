@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,7 +92,13 @@ func (e *apiError) advice() string {
 	return ""
 }
 
+// lockHolder finds the ID of the operation that a refusal names as being in the way.
+var lockHolder = regexp.MustCompile(`Operation (.+?) is updating resource`)
+
 func (e *apiError) classified() error {
+	if holder := lockHolder.FindStringSubmatch(e.Error()); holder != nil {
+		return retry.Behind(holder[1], retry.Classify(e.class(), e))
+	}
 	if advice := e.advice(); advice != "" {
 		return retry.Errorf(e.class(), "%w; %s", e, advice)
 	}
