@@ -2,11 +2,9 @@ package alibaba
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/model"
 	"github.com/ballast/ballast/internal/provider"
 	usertags "github.com/ballast/ballast/internal/provider/tags"
@@ -60,29 +58,22 @@ func (d declaredTags) changesFrom(live tags) model.Changes {
 // tagTarget is a live resource as the tag calls name it. balancerID is empty for an access control list.
 type tagTarget struct{ balancerID, resourceType, id string }
 
-// edits returns the edits that give a live resource the declared tags. The removal goes
-// first, since the record that is set afterwards no longer says that those tags were ours.
-func (d declaredTags) edits(p *Provider, target tagTarget, live tags) (edits []provider.Edit) {
+// edits returns the edits that give a live resource the declared tags.
+func (d declaredTags) edits(p *Provider, target tagTarget, live tags) []provider.Edit {
 	if !d.enforced {
 		return nil
 	}
-	set, remove := tagRules().Diff(live, d.values)
-	left, keys := maps.Clone(live), params{}
-	for i, key := range remove {
-		delete(left, key)
-		keys["TagKey."+number(i+1)] = key
-	}
-	settings := d.changesFrom(left)
-	if len(remove) > 0 {
-		removals := lists.Without(d.changesFrom(live), settings)
-		edits = append(edits, provider.Edit{
-			Name: "untag", Reason: "removes tags that are no longer declared", Changes: removals, Write: target.write(p, "UntagResources", keys),
-		})
-	}
-	if len(set) > 0 {
-		edits = append(edits, provider.Edit{Name: "tag", Changes: settings, Write: target.write(p, "TagResources", tags(set).params())})
-	}
-	return edits
+	return provider.Tagger{
+		Rules: tagRules(),
+		Set:   func(set usertags.Tags) provider.Call { return target.write(p, "TagResources", tags(set).params()) },
+		Remove: func(keys []string) provider.Call {
+			ps := params{}
+			for i, key := range keys {
+				ps["TagKey."+number(i+1)] = key
+			}
+			return target.write(p, "UntagResources", ps)
+		},
+	}.Edits(live, d.values)
 }
 
 func (t tagTarget) write(p *Provider, action string, ps params) provider.Call {

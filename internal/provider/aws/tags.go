@@ -113,27 +113,15 @@ func (r *part) tagEdits(live *part) []provider.Edit {
 	if live.inheritsMark() {
 		edits = afterTheRecord(edits)
 	}
-	set, remove := tagRules().Diff(live.tags, r.tags)
-	var removals, additions model.Changes
-	for _, change := range tagRules().Changes(live.tags, r.tags) {
-		if slices.Contains(remove, strings.TrimPrefix(change.Field, "tags.")) {
-			removals = append(removals, change)
-		} else {
-			additions = append(additions, change)
-		}
-	}
-	// A tag goes before the record of its key does.
-	if len(remove) > 0 {
-		edits = append(edits, provider.Edit{Name: "untag", Changes: removals, Write: r.call(func(ctx context.Context, id string) error {
-			return r.p.removeTags(ctx, id, remove)
-		})})
-	}
-	if len(set) > 0 {
-		edits = append(edits, provider.Edit{Name: "tag", Changes: additions, Write: r.call(func(ctx context.Context, id string) error {
-			return r.p.addTags(ctx, id, set)
-		})})
-	}
-	return edits
+	return append(edits, provider.Tagger{
+		Rules: tagRules(),
+		Set: func(set usertags.Tags) provider.Call {
+			return r.call(func(ctx context.Context, id string) error { return r.p.addTags(ctx, id, set) })
+		},
+		Remove: func(keys []string) provider.Call {
+			return r.call(func(ctx context.Context, id string) error { return r.p.removeTags(ctx, id, keys) })
+		},
+	}.Edits(live.tags, r.tags)...)
 }
 
 // recordEdits stores the mark with its record. A tag that is no longer needed is emptied, so that one write changes it all.
