@@ -29,6 +29,7 @@ func awsDialect() dialect {
 		},
 		fields:           awsFields(),
 		finalizers:       []string{"service.k8s.aws/resources"},
+		class:            awsControllerClass,
 		nodeSelectors:    []string{awsPrefix + "target-node-labels"},
 		nodeCheck:        v1.NodeCheckNodePort,
 		checksNeedTCP:    true,

@@ -30,6 +30,8 @@ type dialect struct {
 	domains []string
 	// finalizers lists the upstream controller's finalizers, which Ballast removes when it adopts.
 	finalizers []string
+	// class is the upstream controller's loadBalancerClass, if it has one.
+	class string
 
 	// nodeSelectors lists the upstream controller's annotations that narrow a Service's Nodes by a label selector.
 	nodeSelectors []string

@@ -31,7 +31,9 @@ const Finalizer = "ballast.dev/load-balancer"
 
 // HasUpstreamClass reports whether a Service has the class of a controller whose load balancers can be adopted.
 func HasUpstreamClass(svc *corev1.Service) bool {
-	return svc.Spec.Type == corev1.ServiceTypeLoadBalancer && ptr.Value(svc.Spec.LoadBalancerClass) == awsControllerClass
+	class := ptr.Value(svc.Spec.LoadBalancerClass)
+	return svc.Spec.Type == corev1.ServiceTypeLoadBalancer && class != "" &&
+		slices.ContainsFunc(allDialects(), func(d dialect) bool { return d.class == class })
 }
 
 // isAdopted reports whether a Service asks to be adopted, or has been. Its class cannot show that, since a class cannot change.
