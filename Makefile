@@ -39,12 +39,12 @@ race: tools
 # gcloud is a 1 GB install, so make test leaves it out.
 test-gcloud:
 	scripts/install-tool "$(TOOLS)" $(GCLOUD)
-	go test -timeout 30m ./internal/cli -run '^TestGcloud$$' -gcloud
+	go test -tags long -timeout 30m ./internal/cli -run '^TestGcloud$$'
 
 # AWS's tools are a 2 GB install, so make test leaves them out too.
 test-aws: tools
 	for package in $(AWS_TOOLS); do scripts/install-tool "$(TOOLS)" $$package || exit 1; done
-	go test -timeout 30m ./internal/cli -run '^TestAWS' -aws
+	go test -tags long -timeout 30m ./internal/cli -run '^TestAWS'
 
 # Upstream's providers are a module of their own, since they need other versions of the clouds' SDKs.
 # They take long to compile, so the one package that imports them is linted here.
@@ -65,7 +65,7 @@ bin/upstream: test/upstream/go.mod $(wildcard test/upstream/controller/*.go)
 # The test binary runs by itself, so that Ctrl-C leaves it the time to clean up.
 test-live:
 	@test -n "$(CLOUD)" || { echo "Name a file with a Cloud: make test-live CLOUD=file" >&2; exit 1; }
-	go test -c -o bin/conformance.test ./internal/conformance
+	go test -tags long -c -o bin/conformance.test ./internal/conformance
 	bin/conformance.test -test.v -test.run "^TestLive\$$/$$SCENARIO" -live "$(CLOUD)" $(if $(VMS),-live-vms "$(VMS)") -live-addresses "$(ADDRESSES)"
 
 sweep:
@@ -86,13 +86,13 @@ fuzz:
 	bin/fuzz.test -test.run '^$$' -test.fuzz FuzzInput -test.fuzztime 2m -test.fuzzminimizetime 1x -test.fuzzcachedir bin/fuzz-corpus
 
 soak: tools
-	go test -count 1 -timeout 30m ./internal/controller -run '^TestSoak$$' -v -soak 10m
-	go test -count 1 -timeout 30m ./internal/cli -run '^TestWatchSoak$$' -v -soak 10m
+	go test -tags long -count 1 -timeout 1h ./internal/controller -run '^TestSoak$$' -v -soak $(or $(SOAK),10m)
+	go test -tags long -count 1 -timeout 1h ./internal/cli -run '^TestWatchSoak$$' -v -soak $(or $(SOAK),10m)
 
 bench: tools build
-	go test -c -o bin/ ./internal/conformance ./internal/cli
+	go test -tags long -c -o bin/ ./internal/conformance ./internal/cli
 	@printf '| Work | Measured | Figure | Target | Holds |\n|---|---|---|---|---|\n'
-	@(cd internal/conformance && ../../bin/conformance.test -test.run '^TestFigure' -figures) >bin/figures.txt || { cat bin/figures.txt; exit 1; }
+	@(cd internal/conformance && ../../bin/conformance.test -test.run '^TestFigure') >bin/figures.txt || { cat bin/figures.txt; exit 1; }
 	@bin/cli.test -test.run '^TestFigure' -figures "$(CURDIR)/bin/ballast" >>bin/figures.txt || { cat bin/figures.txt; exit 1; }
 	@grep -v '^PASS$$' bin/figures.txt
 

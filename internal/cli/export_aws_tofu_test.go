@@ -1,3 +1,5 @@
+//go:build long
+
 package cli_test
 
 import (
@@ -51,7 +53,6 @@ func (m *module) expectShutOut(client, address string) {
 }
 
 func TestAWSExportIsBuilt(t *testing.T) {
-	needAWSTools(t)
 	t.Parallel() // the provider spends minutes in fixed pauses
 	m := newModule(t, "aws")
 	m.declareAWS()
@@ -91,7 +92,6 @@ func TestAWSExportIsBuilt(t *testing.T) {
 }
 
 func TestAWSExportIsHandedOver(t *testing.T) {
-	needAWSTools(t)
 	t.Parallel()
 	m := newModule(t, "aws")
 	m.declareAWS()

@@ -1,3 +1,5 @@
+//go:build long
+
 package cli_test
 
 import (
@@ -126,7 +128,6 @@ func (m *moto) expect(want, format string, args ...any) {
 
 // TestAWSProviderAgainstMoto applies, edits and destroys. moto has no interfaces, so the load balancer has no address there.
 func TestAWSProviderAgainstMoto(t *testing.T) {
-	needAWSTools(t)
 	t.Parallel()
 	m := newMoto(t)
 	ids := m.addInstances()

@@ -1,7 +1,8 @@
+//go:build long
+
 package cli_test
 
 import (
-	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -9,15 +10,6 @@ import (
 	"github.com/ballast/ballast/internal/sandbox/aws"
 	"github.com/ballast/ballast/internal/testing/kube"
 )
-
-var withAWS = flag.Bool("aws", false, "run the tests that need AWS's tools, as make test-aws does")
-
-func needAWSTools(t *testing.T) {
-	t.Helper()
-	if !*withAWS {
-		t.Skip("run make test-aws")
-	}
-}
 
 // awsCLI runs the AWS CLI with a line's words, and returns its output as text.
 func (s *terminal) awsCLI(format string, args ...any) string {
@@ -35,7 +27,6 @@ func (s *terminal) expectAnswer(network, address, want string) {
 
 // TestAWSCLI builds a Network Load Balancer as AWS's guides do, and takes it down again.
 func TestAWSCLI(t *testing.T) {
-	needAWSTools(t)
 	s := newCloud(t, "aws", 0).newTerminal()
 	if account := s.awsCLI("sts get-caller-identity --query Account"); account != aws.Account {
 		t.Errorf("the account is %q", account)
@@ -141,7 +132,6 @@ output "address" { value = aws_eip.web.public_ip }
 
 // TestAWSSandboxServesOpenTofu applies, edits and destroys a module that a person might write.
 func TestAWSSandboxServesOpenTofu(t *testing.T) {
-	needAWSTools(t)
 	t.Parallel() // the provider spends minutes in fixed pauses
 	m := newModule(t, "aws")
 	edited := strings.NewReplacer("red", "blue", "8080", "8081", "9000", "9001", "/healthz", "/ready").Replace(handWrittenNLB)

@@ -1,7 +1,8 @@
+//go:build long
+
 package cli_test
 
 import (
-	"flag"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -9,13 +10,8 @@ import (
 	"github.com/ballast/ballast/internal/testing/kube"
 )
 
-var withGcloud = flag.Bool("gcloud", false, "run the test that needs gcloud, as make test-gcloud does")
-
 // TestGcloud builds a target-pool load balancer as Google's guides do, and takes it down again.
 func TestGcloud(t *testing.T) {
-	if !*withGcloud {
-		t.Skip("run make test-gcloud")
-	}
 	program := kube.Tool(t, "google-cloud-sdk/bin/gcloud")
 	s := newCloud(t, "gce", 0).newTerminal()
 	s.env = append(s.env, "CLOUDSDK_CORE_DISABLE_PROMPTS=1", "CLOUDSDK_PYTHON="+filepath.Join(filepath.Dir(program), "python3"))

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && long
 
 package cli_test
 
@@ -18,13 +18,6 @@ import (
 // These are benchmarks of real processes, and judge no time.
 var measured = flag.String("figures", "", "measure the speed figures of this `binary`")
 
-func measuring(t *testing.T) {
-	t.Helper()
-	if *measured == "" {
-		t.Skip("make bench measures this")
-	}
-}
-
 func manyServices(n int) string {
 	var text strings.Builder
 	for i := range n {
@@ -42,7 +35,6 @@ func (s *terminal) timed(program string, args ...string) float64 {
 }
 
 func TestFigureBesideOpenTofu(t *testing.T) {
-	measuring(t)
 	fifty := func() *module {
 		m := newModuleOn(newCloud(t, "gce", 1))
 		m.write("lb.yaml", manyServices(50))
@@ -106,7 +98,6 @@ func watchPeakMemory(pid int) <-chan float64 {
 }
 
 func TestFigureLargePlan(t *testing.T) {
-	measuring(t)
 	small, large := costOfANoOpPlan(t, 100), costOfANoOpPlan(t, 1000)
 	const work = "No-op plan of 1,000 on 200 VMs: "
 	figures.Report(work+"reads", fmt.Sprint(small.reads, " for 100"), figures.AtMost(large.reads, 50))

@@ -4,19 +4,16 @@ package cli_test
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/sandbox"
@@ -24,8 +21,6 @@ import (
 	"github.com/ballast/ballast/internal/sandbox/world"
 	"github.com/ballast/ballast/internal/testing/kube"
 )
-
-var soak = flag.Duration("soak", 0, "run a watch under churn for this long")
 
 const watched = `{apiVersion: ballast.dev/v1, kind: LoadBalancer, metadata: {name: web}, spec: {
   ports: [{port: 8080}], backends: {selector: {role: web}, drain: 1s}, sourceRanges: [127.0.0.0/8]}}`
@@ -168,34 +163,5 @@ func TestAWatchKeepsItsGuards(t *testing.T) {
 	w.stop()
 	if n := strings.Count(w.log(), "its impact is exposes"); n != 1 {
 		t.Errorf("the hold is logged %d times:\n%s", n, w.log())
-	}
-}
-
-// TestWatchSoak compares the process's memory in the second and the last quarter of a run under churn.
-func TestWatchSoak(t *testing.T) {
-	if *soak == 0 {
-		t.Skip("run it with make soak")
-	}
-	w := startWatch(t, "azure")
-	var peaks [4]int
-	rounds := 0
-	for started := time.Now(); time.Since(started) < *soak; rounds++ {
-		quarter, name := int(4*time.Since(started) / *soak), fmt.Sprint("new-", rounds)
-		w.label(name, "web")
-		w.awaitMembers("vm-1", "vm-2", "vm-3", name)
-		w.label(name, "old")
-		w.awaitMembers("vm-1", "vm-2", "vm-3")
-		w.DeleteVM(name)
-		w.ClearCalls()
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.process.Process.Pid))
-		w.must(err)
-		kilobytes, err := strconv.Atoi(regexp.MustCompile(`RssAnon:\s+(\d+)`).FindStringSubmatch(string(status))[1])
-		w.must(err)
-		peaks[min(quarter, 3)] = max(peaks[min(quarter, 3)], kilobytes)
-	}
-	w.stop()
-	t.Logf("%d VMs came and went; the most memory in each quarter was %v kB", rounds, peaks)
-	if peaks[3] > peaks[1]*6/5 {
-		t.Error("it grows")
 	}
 }

@@ -38,3 +38,10 @@ func TestAnEditCostsLittleMoreBesideOthers(t *testing.T) {
 		})
 	}
 }
+
+func services(n int) []lb { return numbered(n, lb{name: "web", ports: "80", policy: cluster}) }
+
+func (c cloud) rateLimited() cloud {
+	c.sandbox.RateLimits = true
+	return c
+}

@@ -3,18 +3,14 @@ package conformance
 import (
 	"context"
 	"crypto/rand"
-	"flag"
 	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
-	"os/signal"
 	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -27,30 +23,8 @@ import (
 	"github.com/ballast/ballast/internal/transport"
 )
 
-var (
-	liveCloud     = flag.String("live", "", "play the scenarios in the account of the Cloud in this `file`")
-	liveVMs       = flag.String("live-vms", "vm-1,vm-2,vm-3,vm-4,vm-5,vm-6", "the names of six VMs there")
-	liveAddresses = flag.String("live-addresses", "", "the names of two unused addresses there, if there are any")
-)
-
 // stageBound is far more than a real cloud takes for one input.
 const stageBound = 30 * time.Minute
-
-func TestLive(t *testing.T) {
-	if *liveCloud == "" {
-		t.Skip("make test-live runs this")
-	}
-	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	a := openAccount(t, *liveCloud, *liveVMs, *liveAddresses)
-	a.play(ctx, t, allScenarios())
-	if a.writes.Load() == 0 {
-		t.Error("no scenario was played")
-	}
-	if a.silent.Load() > 0 && a.watched.Load() == 0 {
-		t.Error("no port answered, so nothing is known about traffic; see docs/testing.md for what the VMs have to serve")
-	}
-}
 
 // account is a cloud that can only be reached as users reach it: through its API and its addresses.
 type account struct {

@@ -1,7 +1,8 @@
+//go:build long
+
 package conformance
 
 import (
-	"flag"
 	"fmt"
 	"net/http"
 	"testing"
@@ -16,16 +17,6 @@ import (
 )
 
 // These are benchmarks. They are Test functions because virtual time needs one, and they judge no time.
-var measuring = flag.Bool("figures", false, "measure the speed figures")
-
-func measure(t *testing.T, c cloud, benchmark func(*harness)) {
-	t.Helper()
-	if !*measuring {
-		t.Skip("make bench measures this")
-	}
-	c.run(t, benchmark)
-}
-
 // timed returns the virtual time from the start of a plan to the end of its apply.
 func (h *harness) timed(work func() *ballast.Plan) time.Duration {
 	h.Helper()
@@ -73,7 +64,7 @@ func allCriticalPaths() []criticalPaths {
 
 func TestFigureCriticalPath(t *testing.T) {
 	for _, paths := range allCriticalPaths() {
-		measure(t, paths.cloud, func(h *harness) {
+		paths.cloud.run(t, func(h *harness) {
 			web := lb{name: "web", ports: "80"}
 			reading := h.timed(func() *ballast.Plan { return h.plan(request()) })
 			report := func(work string, took time.Duration, chain []float64) {
@@ -94,17 +85,10 @@ func TestFigureCriticalPath(t *testing.T) {
 	}
 }
 
-func services(n int) []lb { return numbered(n, lb{name: "web", ports: "80", policy: cluster}) }
-
-func (c cloud) rateLimited() cloud {
-	c.sandbox.RateLimits = true
-	return c
-}
-
 func TestFigureAzureServices(t *testing.T) {
 	var one, hundred time.Duration
-	measure(t, azureByIP().rateLimited(), func(h *harness) { one = h.timeApply(services(1)...) })
-	measure(t, azureByIP().rateLimited(), func(h *harness) { hundred = h.timeApply(services(100)...) })
+	azureByIP().rateLimited().run(t, func(h *harness) { one = h.timeApply(services(1)...) })
+	azureByIP().rateLimited().run(t, func(h *harness) { hundred = h.timeApply(services(100)...) })
 	figures.Report("100 new Azure Services, rate-limited", fmt.Sprintf("%.1f s; one takes %.1f s", hundred.Seconds(), one.Seconds()),
 		figures.AtMost(hundred.Seconds()/one.Seconds(), 1.3))
 }
@@ -125,7 +109,7 @@ func (h *harness) timeNewService(name string, resynced []lb) time.Duration {
 }
 
 func TestFigureNewServiceDuringAResync(t *testing.T) {
-	measure(t, gceReserved(), func(h *harness) {
+	gceReserved().run(t, func(h *harness) {
 		h.apply(services(1000)...)
 		idle, busy := h.timeNewService("first", nil), h.timeNewService("second", services(1000))
 		figures.Report("A new Service during a resync of 1,000", fmt.Sprintf("%.1f s; %.1f s when idle", busy.Seconds(), idle.Seconds()),
@@ -134,7 +118,7 @@ func TestFigureNewServiceDuringAResync(t *testing.T) {
 }
 
 func TestFigureGCEAtTheRateQuota(t *testing.T) {
-	measure(t, gceReserved().rateLimited(), func(h *harness) {
+	gceReserved().rateLimited().run(t, func(h *harness) {
 		const perMinute, lastOperation = 1500, 10 * time.Second
 		took, all := h.timeApply(services(1000)...), h.Calls()
 		throttled := len(lists.Filter(all, func(call calls.Call) bool { return call.Status == http.StatusForbidden }))
@@ -150,7 +134,7 @@ func TestFigureGCEAtTheRateQuota(t *testing.T) {
 
 func TestFigureCalls(t *testing.T) {
 	for _, c := range []cloud{gceReserved(), gceEndpointGroups(), azureByIP(), alibabaServerGroup()} {
-		measure(t, c, func(h *harness) {
+		c.run(t, func(h *harness) {
 			web := lb{name: "web", ports: "80", policy: cluster}
 			report := func(work string, class calls.Class) {
 				h.settle()

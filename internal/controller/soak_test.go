@@ -1,3 +1,5 @@
+//go:build long
+
 package controller_test
 
 import (
@@ -16,13 +18,10 @@ import (
 	"github.com/ballast/ballast/internal/sandbox/calls"
 )
 
-var soak = flag.Duration("soak", 0, "keep a controller on each cloud under churn for this long")
+var soak = flag.Duration("soak", 10*time.Minute, "keep a controller on each cloud under churn for this long")
 
 // TestSoak compares the lows of the run's second quarter and its last, since both gauges rise and fall with the work.
 func TestSoak(t *testing.T) {
-	if *soak == 0 {
-		t.Skip("make soak runs this")
-	}
 	onEveryCloud(t, func(c *cluster) {
 		metrics := c.freeAddress()
 		c.start("--resync=3s", "--log-level=warn", "--metrics-bind-address="+metrics)
