@@ -30,7 +30,7 @@ type Saved struct {
 }
 
 // Save writes the result of Render to a folder. It replaces a file only if that is an
-// unedited export, and text keeps all of its protected load balancers.
+// unedited export, and text keeps all of its protected load balancers and retained addresses.
 func Save(folder string, text []byte) (Saved, error) {
 	path := filepath.Join(folder, FileName)
 	if err := os.MkdirAll(folder, 0o777); err != nil {

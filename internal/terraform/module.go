@@ -35,6 +35,7 @@ type declaration struct {
 	Resource
 	needs     []model.Key
 	protected bool
+	title     model.Title
 }
 
 // Render returns the text of an export. It returns nil if any load balancer has an Err or
@@ -80,7 +81,7 @@ func (m *module) add(translator Translator, lb *Exported, shared *section) error
 			in = shared
 		}
 		for _, resource := range resources {
-			d := &declaration{Resource: resource, needs: r.Needs, protected: lb.Record.Protect && !r.Shared || r.Title.Retained}
+			d := &declaration{Resource: resource, needs: r.Needs, title: r.Title, protected: lb.Record.Protect && !r.Shared || r.Title.Retained}
 			in.resources = append(in.resources, d)
 			m.translated[r.Key] = append(m.translated[r.Key], d)
 			errs = append(errs, m.reserve(d.Address))

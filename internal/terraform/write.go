@@ -28,8 +28,7 @@ func (m *module) write() []byte {
 
 func (m *module) writeSection(body *hclwrite.Body, s *section) {
 	if len(s.resources) > 0 {
-		body.AppendNewline()
-		body.AppendUnstructuredTokens(hclwrite.Tokens{{Type: hclsyntax.TokenComment, Bytes: []byte("# " + s.owner.Base().String() + "\n")}})
+		appendComment(body, "# "+s.owner.Base().String())
 	}
 	for _, d := range s.resources {
 		m.writeResource(body, d)
@@ -41,6 +40,9 @@ func (m *module) writeSection(body *hclwrite.Body, s *section) {
 }
 
 func (m *module) writeResource(body *hclwrite.Body, d *declaration) {
+	if d.title.Retained {
+		appendComment(body, retainedFor+d.title.Owner.Base().String())
+	}
 	if m.imports {
 		block := appendBlock(body, "import")
 		block.SetAttributeRaw("to", d.reference().tokens)
@@ -74,6 +76,11 @@ func (a Arguments) write(body *hclwrite.Body) {
 			nested.write(appendBlock(body, name))
 		}
 	}
+}
+
+func appendComment(body *hclwrite.Body, line string) {
+	body.AppendNewline()
+	body.AppendUnstructuredTokens(hclwrite.Tokens{{Type: hclsyntax.TokenComment, Bytes: []byte(line + "\n")}})
 }
 
 func appendBlock(body *hclwrite.Body, kind string, labels ...string) *hclwrite.Body {
