@@ -155,6 +155,19 @@ func TestAWSAFailedLoadBalancerIsBuiltAgain(t *testing.T) {
 	})
 }
 
+func TestAWSAFailedLoadBalancerStillCountsAsRestricted(t *testing.T) {
+	onAWS(t, func(h *harness) {
+		h.fault(calls.Fault{Class: calls.Write, Effect: calls.FailLate, Match: "CreateLoadBalancer", Count: always})
+		h.wantError(h.try(request(lb{name: "web", ports: "80", sources: []string{office}})).Err(), "is failed")
+		h.ClearFaults()
+		h.settle()
+		open := lb{name: "web", ports: "80"}
+		h.wantCause(h.plan(request(open)), ballast.Exposes, "would admit everyone")
+		h.apply(open)
+		h.checkConverged(open)
+	})
+}
+
 func TestAWSForeignPartsSurvive(t *testing.T) {
 	onAWS(t, func(h *harness) {
 		web := lb{name: "web", ports: "80", sources: []string{office}}

@@ -14,7 +14,9 @@ type Serving struct {
 	Addresses []string
 	// AddressLost is set if it had an address, and nothing says which.
 	AddressLost bool
-	Internal    bool
+	// Unfinished is set if the cloud is still setting it up, or has failed to. It may then have no address.
+	Unfinished bool
+	Internal   bool
 	// Sources lists the ranges that may connect. It is empty if everyone may.
 	Sources []string
 	Members []backends.Member

@@ -84,7 +84,7 @@ func (s *Side) assessClients(live provider.Serving, existing provider.LiveLoadBa
 	if s.Owner.IPv6 {
 		everyone += " over IPv6"
 	}
-	if !live.AddressLost && len(lists.NonEmpty(live.Addresses)) == 0 {
+	if !live.AddressLost && !live.Unfinished && len(lists.NonEmpty(live.Addresses)) == 0 {
 		live.Sources = nil // firewalls that have outlasted a destroy restrict nothing
 	}
 	goesPublic := live.Internal && public

@@ -35,6 +35,7 @@ func (s *snapshot) Serving(owner model.Owner) provider.Serving {
 		}
 	}
 	serving.Internal = current.internal
+	serving.Unfinished = current.state != elbtypes.LoadBalancerStateEnumActive
 	serving.Probe = s.p.probe(current.servingGroups())
 	if g := s.guardOf(current); g != nil {
 		serving.Sources = restrictedTo(g.rules)
