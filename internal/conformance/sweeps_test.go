@@ -92,13 +92,16 @@ func (h *harness) checkMoveIsStillAnnounced(from, lbs []lb) {
 	h.Helper()
 	// Planning waits for the killed run's writes, the last of which may complete the move.
 	plan := h.plan(pruning(lbs))
-	known := h.addresses()
+	known := h.endpoints()
 	for _, outcome := range plan.LoadBalancers {
-		if _, existed := named(from, outcome.Name); !existed && known[outcome.Name] == "" {
+		if _, existed := named(from, outcome.Name); !existed && len(known[outcome.Name]) == 0 {
 			continue // it is being created, and has had no address yet
 		}
-		if old, exists := known[outcome.Name]; exists && old != outcome.Address && outcome.Impact != ballast.NewAddress {
-			h.Fatalf("the plan moves from %s to %q with the impact %s", old, outcome.Address, outcome.Impact)
+		old, exists := known[outcome.Name]
+		// On AWS a zone may be on its way back in, with an address that comes before the others.
+		moves := len(lists.Without(old, outcome.Addresses)) > 0 || exists && len(old) == 0 && outcome.Address != ""
+		if moves && outcome.Impact != ballast.NewAddress {
+			h.Fatalf("the plan moves from %s to %s with the impact %s", old, outcome.Addresses, outcome.Impact)
 		}
 	}
 }
