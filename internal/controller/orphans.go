@@ -124,10 +124,16 @@ func (t *tracker) has(ref ballast.Ref) bool {
 // deleteOrphans starts deleting the load balancers that still have no object. If an
 // object comes back later, its sync supersedes the deletion.
 func (t *tracker) deleteOrphans(ctx context.Context, refs []ballast.Ref) (wait func() error, err error) {
+	// After a restart, an object that takes an orphan over may not have been reconciled yet.
+	successors, err := t.listSuccessors(ctx, "")
+	if err != nil {
+		return nil, err
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	maps.Copy(successors, t.successors())
 	refs = lists.Filter(refs, func(ref ballast.Ref) bool { return t.balancers[ref] == nil })
-	return t.cloud.Sync(ctx, ballast.Batch{Orphans: refs, Successors: t.successors()}, ballast.SyncOptions{Progress: t.progress(nil)})
+	return t.cloud.Sync(ctx, ballast.Batch{Orphans: refs, Successors: successors}, ballast.SyncOptions{Progress: t.progress(nil)})
 }
 
 // setOrphans records the result of a search, and has the orphans' objects reconciled, if they exist.
