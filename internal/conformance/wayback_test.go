@@ -101,6 +101,19 @@ func TestAReleaseByNameNamesTheMissingStep(t *testing.T) {
 	})
 }
 
+func TestAReleaseAfterARenameWarnsThatUpstreamWillNotFindIt(t *testing.T) {
+	onLayouts(t, layoutsNamed("gce external", "azure"), func(h *harness, y layout, ip string) {
+		h.adopt(y.web, ip)
+		shop := y.web
+		shop.name, shop.movedFrom = "shop", "web"
+		h.apply(shop)
+		result := h.try(releasing(shop))
+		h.must(result.Err())
+		h.wantWarning(result, "would build a second one")
+		h.checkRoutes(shop, ip)
+	})
+}
+
 func TestBallastsRestrictionsOutlastARelease(t *testing.T) {
 	guarded := layoutsNamed("gce external, local, with ranges", "azure by IP, local, with ranges")
 	onLayouts(t, guarded, func(h *harness, y layout, ip string) {

@@ -26,6 +26,9 @@ func (p Planner) prepareRelease(item *Item, live *Inventory) {
 	switch {
 	case way.Caveat != "":
 		item.Warnings = append(slices.Clip(item.Warnings), way.Caveat)
+	case item.Record.Alias.Serial > 0 && !way.Resumed && !way.Abandoned:
+		item.Warnings = append(slices.Clip(item.Warnings), fmt.Sprintf("it has been renamed, and %s finds a load balancer by the UID of the "+
+			"Service that it was built for, so it would build a second one on another address", way.Controller))
 	case item.Return != nil && (way.Misfit != "" || !released):
 		item.Spec = item.Return
 		item.HandsBack = true
