@@ -109,3 +109,16 @@ func TestAnAdoptedLoadBalancerIsRenamed(t *testing.T) {
 		h.wantAddress("shop", ip)
 	})
 }
+
+func TestAnAuditSeesARenameThatIsNotAppliedAsDrift(t *testing.T) {
+	onClouds(t, cloudsWith(provider.Renaming, provider.SharedAddress), func(h *harness) {
+		h.apply(lb{name: "web", ports: "80", shared: "edge"})
+		audit, err := h.client.Audit(h.Context(), request(lb{name: "shop", movedFrom: "web", ports: "80", shared: "edge"}))
+		h.must(err)
+		h.must(audit.LoadBalancers[0].Err)
+		if drift := lists.Filter(audit.Findings, func(f ballast.Finding) bool { return f.Kind == ballast.Drift }); len(drift) == 0 ||
+			len(drift) < len(audit.Findings) {
+			h.Fatalf("the findings are %+v", audit.Findings)
+		}
+	})
+}

@@ -45,6 +45,14 @@ func (inv *Inventory) renamed(intents []model.Intent) (*Inventory, map[model.Own
 	return NewInventory(inv.Snapshot.(provider.Renamer).Rename(names), inv.firewalls), moves
 }
 
+// WithRenames returns a view in which the intents already own the load balancers that they rename.
+func (inv *Inventory) WithRenames(intents []model.Intent) *Inventory {
+	renamed, moves := inv.renamed(intents)
+	view := *renamed
+	view.moves, view.Observed = moves, inv.Observed
+	return &view
+}
+
 func (inv *Inventory) findMove(intent model.Intent, all []model.Intent) move {
 	found := lists.Filter(intent.MovedFrom.Candidates(), func(old model.Owner) bool { return len(inv.SidesOf(old)) > 0 })
 	_, canRename := inv.Snapshot.(provider.Renamer)

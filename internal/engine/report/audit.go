@@ -51,6 +51,7 @@ const (
 
 // AuditGraph plans every intent in full, whatever its lifecycle, so that the steps show all differences.
 func AuditGraph(planner plan.Planner, live *plan.Inventory, intents []model.Intent) *plan.Graph {
+	live = live.WithRenames(intents)
 	searches := live.SearchUpstream(intents)
 	if planner.Firewalls == v1.LifecycleValidate || planner.Firewalls == v1.LifecycleWarn {
 		planner.Firewalls = v1.LifecycleBestEffort // which plans their steps
