@@ -28,6 +28,7 @@ type section struct {
 	owner     model.Owner
 	resources []*declaration
 	address   Value
+	retains   bool
 }
 
 // declaration is a resource block, with what decides its depends_on and prevent_destroy.
@@ -65,7 +66,7 @@ func Render(export *Export, exporter Exporter) []byte {
 }
 
 func (m *module) add(translator Translator, lb *Exported, shared *section) error {
-	own := &section{owner: lb.Owner, address: translator.Address(lb)}
+	own := &section{owner: lb.Owner, address: translator.Address(lb), retains: lb.Record.Retain}
 	m.sections = append(m.sections, own)
 	errs := []error{m.reserve(At("output", outputName(lb.Owner)))}
 	for _, r := range lb.Parts {

@@ -29,6 +29,9 @@ func (m *module) write() []byte {
 func (m *module) writeSection(body *hclwrite.Body, s *section) {
 	if len(s.resources) > 0 {
 		appendComment(body, "# "+s.owner.Base().String())
+		if s.retains {
+			appendComment(body, retains)
+		}
 	}
 	for _, d := range s.resources {
 		m.writeResource(body, d)

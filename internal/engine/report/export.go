@@ -31,7 +31,8 @@ func ExportGraph(ctx context.Context, planner plan.Planner, observed *plan.Inven
 // NewExport lists the final resources in the result of ExportGraph, and has an outcome for each load balancer.
 func NewExport(g *plan.Graph, intents []model.Intent, asItIs bool) (*terraform.Export, []plan.Outcome) {
 	x := &exporter{
-		Export: &terraform.Export{Snapshot: g.Live.Snapshot, Live: asItIs, Managers: map[model.Owner]model.Manager{}}, inventory: g.Live,
+		Export:    &terraform.Export{Snapshot: g.Live.Snapshot, Live: asItIs, Managers: map[model.Owner]model.Manager{}},
+		inventory: g.Live, retained: g.Live.RetainedAddresses(),
 	}
 	for owner, existing := range g.Live.Sides {
 		x.Managers[owner] = existing.Record.Manager
@@ -66,6 +67,7 @@ func NewExport(g *plan.Graph, intents []model.Intent, asItIs bool) (*terraform.E
 type exporter struct {
 	*terraform.Export
 	inventory *plan.Inventory
+	retained  []plan.RetainedAddress
 }
 
 // exported is what an export says about one load balancer, and the resources that it has for it.
@@ -123,6 +125,7 @@ func (x *exporter) describeWanted(g *plan.Graph, lb *exported, item *plan.Item) 
 		}
 		lb.sides = append(lb.sides, side)
 	}
+	lb.Err = cmp.Or(lb.Err, x.checkNotRetained(lb))
 	if existing, exists := x.inventory.Balancers[lb.Owner]; exists && existing.Record.Manager != model.Terraform {
 		lb.warnf("it exists already, and its manager is %q; unless Terraform has imported it, export with --import first",
 			existing.Record.Manager)
@@ -131,6 +134,18 @@ func (x *exporter) describeWanted(g *plan.Graph, lb *exported, item *plan.Item) 
 		lb.Impact, lb.Causes = item.Impact, item.Causes
 		lb.warnf("the impact of this change is %s, and Terraform does not ask about that: %s", item.Impact, model.DescribeCauses(item.Causes))
 	}
+}
+
+// checkNotRetained refuses an unused address that another manager has retained. Terraform does not have it, and would make a second one.
+func (x *exporter) checkNotRetained(lb *exported) error {
+	for _, r := range x.retained {
+		isOnIt := func(side *terraform.Exported) bool { return side.IP.Known == r.IP }
+		if r.Manager != model.Terraform && len(r.UsedBy) == 0 && slices.ContainsFunc(lb.sides, isOnIt) {
+			return fmt.Errorf("%s is retained by %q, and Terraform does not have it; apply and release this load balancer, "+
+				"and then export it with --import", r.IP, r.Manager)
+		}
+	}
+	return nil
 }
 
 func (x *exporter) describeLive(lb *exported, item *plan.Item) {
