@@ -26,6 +26,7 @@ type Selection struct {
 	// All chooses every load balancer that the client's manager has in the cluster.
 	All bool
 	// ReleaseAddress also frees the addresses that are retained for them. They may be gone already.
+	// A name may then also be a retained IP, which frees that address alone.
 	ReleaseAddress bool
 }
 
@@ -58,8 +59,14 @@ func (c *Client) deletions(s Selection, live *plan.Inventory) ([]model.Intent, e
 			names = append(names, lb.Owner)
 		}
 	}
-	intents := map[model.Owner]model.Intent{}
+	intents, retained := map[model.Owner]model.Intent{}, live.RetainedAddresses()
 	for _, name := range names {
+		isNamed := func(r plan.RetainedAddress) bool { return s.ReleaseAddress && name == model.Owner{Name: r.IP} }
+		if i := slices.IndexFunc(retained, isNamed); i >= 0 {
+			intent := c.addressRelease(retained[i])
+			intents[intent.Owner] = intent
+			continue
+		}
 		found, err := match(existing, name)
 		intent := declared[found.Owner]
 		intent.Owner = found.Owner
@@ -74,6 +81,19 @@ func (c *Client) deletions(s Selection, live *plan.Inventory) ([]model.Intent, e
 		intents[intent.Owner] = intent
 	}
 	return slices.Collect(maps.Values(intents)), nil
+}
+
+// addressRelease frees one address, and leaves alone the load balancer that it is retained for. The address names the intent.
+func (c *Client) addressRelease(r plan.RetainedAddress) model.Intent {
+	owner := model.Owner{Kind: v1.KindLoadBalancer, Namespace: r.Owner.Namespace, Name: r.IP}
+	intent := model.Intent{Owner: owner, ReleaseAddress: true, Joins: []string{r.IP}}
+	switch {
+	case len(r.UsedBy) > 0:
+		intent.Err = fmt.Errorf("%s is in use by %s", r.IP, r.UsedBy[0])
+	case !c.manager.Covers(r.Manager):
+		intent.Err = fmt.Errorf("%s is retained by %q, and only that manager may release it; this run is %q", r.IP, r.Manager, c.manager)
+	}
+	return intent
 }
 
 func releases(existing []provider.LiveLoadBalancer, names []model.Owner) ([]model.Intent, error) {

@@ -25,7 +25,7 @@ func (a *app) destroyCommand() *cobra.Command {
 		Short: "Remove load balancers",
 		Long: "Remove load balancers with all that Ballast made for them, and release their addresses.\n" +
 			"A NAME is name or namespace/name. An address of your own is never released,\n" +
-			"and a retained one only with --release-address.",
+			"and a retained one only with --release-address. A NAME may then be the IP, to free only that.",
 		RunE: func(command *cobra.Command, args []string) error { return a.destroy(command.Context(), &f, args) },
 	}
 	f.input.addFiles(command)

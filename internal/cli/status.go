@@ -132,7 +132,7 @@ func showRetained(out *screen, retained []ballast.RetainedAddress) {
 	}
 	out.line()
 	out.line(plain("Retained addresses").bold(),
-		plain(", which the cloud may charge for. Free one with: ballast destroy --release-address NAME"))
+		plain(", which the cloud may charge for. Free one with: ballast destroy --release-address ADDRESS"))
 	out.table(lists.Map(retained, func(r ballast.RetainedAddress) []span {
 		row := []span{plain("  %s", r.Address), plain("%s", fullName(r.Owner)), plain("%s", r.Manager)}
 		if len(r.UsedBy) > 0 {

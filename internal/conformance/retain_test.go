@@ -132,11 +132,66 @@ func TestOnlyItsManagerTakesOrFreesARetainedAddress(t *testing.T) {
 	})
 }
 
+func TestAnotherManagersNamesakeDoesNotEndARetention(t *testing.T) {
+	onClouds(t, cloudsWith(provider.RetainedAddress, provider.SharedAddress, provider.Internal), func(h *harness) {
+		web, mail := lb{name: "web", ports: "80", shared: "edge", retain: true}, beside(lb{name: "mail", ports: "25", shared: "edge"})
+		ip, first := h.apply(web, mail).LoadBalancers[0].Address, h.client
+		other := h.open(ballast.Options{Manager: "other"})
+		h.destroy(only("web"))
+		h.client, web.retain = other, false
+		h.wantError(h.try(request(web)).Err(), ip, "adopt")
+
+		h.client = first
+		h.destroy(only("mail"))
+		h.client = other
+		h.apply(lb{name: "web", ports: "80", internal: true})
+		h.wantError(h.tryDestroy(withItsAddress("web")).Err(), ip, "cli")
+		h.wantError(h.tryDestroy(withItsAddress(ip)).Err(), ip, "cli")
+		h.wantRetained(ip)
+	})
+}
+
+func TestAnAddressThatItsLoadBalancerHasLeftIsFreedAlone(t *testing.T) {
+	left := map[provider.Feature]lb{
+		provider.Internal: {name: "web", ports: "80", retain: true, internal: true},
+		provider.IPv6:     {name: "web", ports: "80", retain: true},
+	}
+	t.Parallel()
+	for feature, next := range left {
+		for _, c := range cloudsWith(provider.RetainedAddress, feature) {
+			t.Run(c.name, func(t *testing.T) {
+				c.run(t, func(h *harness) {
+					h.apply(lb{name: "web", ports: "80", retain: true, families: map[bool]string{false: "46"}[next.internal]})
+					ip := h.apply(next).LoadBalancers[0].Address
+					h.destroy(withItsAddress(h.retained()[0].Address))
+					h.wantRetained()
+					h.wantAddress("web", ip)
+					h.checkConverged(next)
+					h.destroyAll()
+				})
+			})
+		}
+	}
+}
+
+func TestNobodyElseJoinsAnAddressOfTerraforms(t *testing.T) {
+	onClouds(t, cloudsWith(provider.SharedAddress), func(h *harness) {
+		first := h.client
+		h.client = h.open(ballast.Options{Manager: "terraform"})
+		h.apply(lb{name: "web", ports: "80", shared: "edge"})
+		h.client = first
+		h.wantError(h.try(request(beside(lb{name: "mail", ports: "25", shared: "edge"}))).Err(), "Terraform")
+	})
+}
+
 func TestBothFamiliesAreRetained(t *testing.T) {
 	onClouds(t, cloudsWith(provider.RetainedAddress, provider.IPv6), func(h *harness) {
 		web := lb{name: "web", ports: "80", families: "46", retain: true}
 		addresses := h.apply(web).LoadBalancers[0].Addresses
-		h.destroy(only("web"))
+		if got := h.tryDestroy(only("web")).LoadBalancers[0]; got.Err != nil || !slices.Equal(got.Retained, addresses) {
+			h.Fatalf("the destroy says that it retains %v, with the error %v", got.Retained, got.Err)
+		}
+		h.settle()
 		h.wantRetained(addresses...)
 		audit, err := h.client.Audit(h.Context(), ballast.Request{})
 		if err != nil || len(audit.Findings) > 0 || len(audit.Notes) != 2 || audit.Notes[0].Kind != ballast.Retained {

@@ -35,7 +35,10 @@ func (j *job) notePlan(r round) {
 	}
 	j.outcome.MovedFrom = cmp.Or(j.outcome.MovedFrom, summary.MovedFrom)
 	j.outcome.MovedTo = summary.MovedTo
-	j.outcome.Retained = summary.Retained
+	if first || !j.intent.Deletes() {
+		j.outcome.Retained = nil // a deletion's later rounds no longer see the families that have gone
+	}
+	j.outcome.Retained = slices.Concat(j.outcome.Retained, lists.Without(summary.Retained, j.outcome.Retained))
 	if len(r.tasks) > 0 || !j.intent.Deletes() {
 		j.outcome.SharedWith = summary.SharedWith
 	}

@@ -170,13 +170,16 @@ func (p *placer) arrive(s *Side) {
 func (p *placer) checkArrival(s *Side) error {
 	a, title := s.target, s.target.Title
 	holder := p.acting[title.Owner]
+	isOthers := title.Retained && !p.Manager.Covers(title.Manager) && s.Record.Manager != title.Manager
 	switch {
 	case title.IsZero(), slices.Contains(p.book.of[s.Owner], a):
 		return nil
 	case title.Owner.Namespace != s.Owner.Namespace:
 		return refuseAddress("%s is %s, and an address that Ballast allocated stays within its namespace", a.IP, title)
-	case title.Retained && len(a.Users) == 0 && !p.Manager.Covers(title.Manager) && s.Record.Manager != title.Manager && !s.Adopt:
+	case isOthers && (len(a.Users) == 0 || s.takesOver) && !s.Adopt:
 		return fmt.Errorf("%s is %s, and this run is %q; to take it over, %s", a.IP, title, p.Manager, howToAdopt)
+	case s.Record.Manager != model.Terraform && slices.ContainsFunc(p.staying(a), p.isTerraforms):
+		return fmt.Errorf("%s is managed by Terraform, which would remove it with its last load balancer there; export this one too", a.IP)
 	case title.Retained, title.Share != "" && title.Share == s.Spec.SharedAddress:
 		return nil
 	case holder != nil && (holder.Record.Retain || holder.target == a && holder.Spec.SharedAddress != "" &&
@@ -189,6 +192,10 @@ func (p *placer) checkArrival(s *Side) error {
 	}
 	return refuseAddress("%s belongs to %s; to share it, give both one sharedAddress, or to rename that one, use ballast.dev/movedFrom",
 		a.IP, title.Owner.Base())
+}
+
+func (p *placer) isTerraforms(side model.Owner) bool {
+	return p.recordFor(side).Manager == model.Terraform
 }
 
 func refuseAddress(format string, args ...any) error {

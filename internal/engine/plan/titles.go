@@ -163,8 +163,8 @@ func (p *placer) entitleDeletion(s *Side) {
 		if title.Retained && (title.Owner == s.Owner || s.Record.Retain) {
 			s.item.retained = append(s.item.retained, a.IP)
 		}
-		switch _, exists := p.Live.Sides[s.Owner]; {
-		case frees && !exists && !p.Manager.Covers(a.Title.Manager):
+		switch {
+		case frees && !slices.Contains(p.book.of[s.Owner], a) && !p.Manager.Covers(a.Title.Manager):
 			s.Err = fmt.Errorf("%s is %s, and only that manager may release it; this run is %q", a.IP, a.Title, p.Manager)
 		case frees && title.IsZero():
 			s.item.frees = append(s.item.frees, a.IP)
@@ -181,13 +181,14 @@ func (p *placer) helpRelease(s *Side) {
 	if !s.ReleaseAddress {
 		return
 	}
+	s.item.joins = append(s.item.joins, s.Joins...)
 	for _, a := range p.book.of[s.Owner] {
 		_, exists := p.Live.Sides[a.Title.Owner]
 		if a.Title.Retained && !exists && p.Manager.Covers(a.Title.Manager) && p.endsRetention(a) && len(p.staying(a)) == 0 {
 			s.item.joins = append(s.item.joins, a.IP)
 		}
 	}
-	for _, ip := range slices.Concat(s.item.joins, s.Joins) {
+	for _, ip := range s.item.joins {
 		if a := p.book.find(ip); a != nil && a.Title.Retained && len(p.staying(a)) == 0 {
 			s.item.frees = append(s.item.frees, ip)
 		}

@@ -12,7 +12,10 @@ func (a *auditor) noteAddresses() {
 	names := func(owners []model.Owner) string { return lists.Abridge(lists.Map(owners, model.Owner.String), 5) }
 	for _, r := range a.Live.RetainedAddresses() {
 		message := fmt.Sprintf("%s is retained for it, and the cloud may charge for that; free it with: ballast destroy --release-address %s",
-			r.IP, r.Owner.Path())
+			r.IP, r.IP)
+		if !a.Manager.Covers(r.Manager) {
+			message += " --manager " + string(r.Manager)
+		}
 		if len(r.UsedBy) > 0 {
 			message = fmt.Sprintf("%s is retained for it, and is in use by %s", r.IP, names(r.UsedBy))
 		}

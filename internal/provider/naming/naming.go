@@ -39,9 +39,17 @@ func New(cluster, scope string) Namer {
 
 // Stem starts the name of each of an owner's resources.
 func (n Namer) Stem(owner model.Owner) string {
-	slug := strings.ReplaceAll(strings.ReplaceAll(n.Stored(owner).Name, ".", "-"), "_", "-")
+	slug := strings.Map(hyphenate, n.Stored(owner).Name)
 	slug = strings.TrimRight(slug[:min(len(slug), slugLength)], "-")
 	return Prefix + slug + "-" + n.ID(owner)
+}
+
+// hyphenate replaces the punctuation of an owner's name, which may be an IP.
+func hyphenate(r rune) rune {
+	if strings.ContainsRune("._:", r) {
+		return '-'
+	}
+	return r
 }
 
 // Fits reports whether one of the owner's resources could have that name.
