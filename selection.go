@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 
 	"github.com/ballast/ballast/internal/engine/plan"
@@ -59,18 +60,18 @@ func (c *Client) deletions(s Selection, live *plan.Inventory) ([]model.Intent, e
 			names = append(names, lb.Owner)
 		}
 	}
-	intents, retained := map[model.Owner]model.Intent{}, live.RetainedAddresses()
+	intents := map[model.Owner]model.Intent{}
 	for _, name := range names {
-		isNamed := func(r plan.RetainedAddress) bool { return s.ReleaseAddress && name == model.Owner{Name: r.IP} }
-		if i := slices.IndexFunc(retained, isNamed); i >= 0 {
-			intent := c.addressRelease(retained[i])
-			intents[intent.Owner] = intent
-			continue
-		}
 		found, err := match(existing, name)
 		intent := declared[found.Owner]
 		intent.Owner = found.Owner
-		if missing, ok := errors.AsType[notFoundError](err); ok {
+		missing, isMissing := errors.AsType[notFoundError](err)
+		if ip, notIP := netip.ParseAddr(name.Name); isMissing && notIP == nil {
+			if !s.ReleaseAddress {
+				return nil, fmt.Errorf("%s is an address; name its load balancer, or to free a retained address, pass --release-address", ip)
+			}
+			intent = c.addressRelease(ip.String(), live)
+		} else if isMissing {
 			intent = model.Intent{Owner: missing.name, Warnings: []string{err.Error()}}
 			kept, _ := match(withRetained(live), name) // the outcome then says what is retained
 			intent.Owner.Kind = cmp.Or(name.Kind, kept.Owner.Kind, v1.KindLoadBalancer)
@@ -84,14 +85,18 @@ func (c *Client) deletions(s Selection, live *plan.Inventory) ([]model.Intent, e
 }
 
 // addressRelease frees one address, and leaves alone the load balancer that it is retained for. The address names the intent.
-func (c *Client) addressRelease(r plan.RetainedAddress) model.Intent {
-	owner := model.Owner{Kind: v1.KindLoadBalancer, Namespace: r.Owner.Namespace, Name: r.IP}
-	intent := model.Intent{Owner: owner, ReleaseAddress: true, Joins: []string{r.IP}}
+func (c *Client) addressRelease(ip string, live *plan.Inventory) model.Intent {
+	intent := model.Intent{Owner: spec.OwnerOf(v1.KindLoadBalancer, "", ip), ReleaseAddress: true, Joins: []string{ip}}
+	retained, balancers := live.RetainedAddresses(), live.LoadBalancers()
+	i := slices.IndexFunc(retained, func(r plan.RetainedAddress) bool { return r.IP == ip })
+	user := slices.IndexFunc(balancers, func(lb provider.LiveLoadBalancer) bool { return slices.Contains(lb.Addresses, ip) })
 	switch {
-	case len(r.UsedBy) > 0:
-		intent.Err = fmt.Errorf("%s is in use by %s", r.IP, r.UsedBy[0])
-	case !c.manager.Covers(r.Manager):
-		intent.Err = fmt.Errorf("%s is retained by %q, and only that manager may release it; this run is %q", r.IP, r.Manager, c.manager)
+	case user >= 0:
+		intent.Err = fmt.Errorf("it is in use by %s; destroy that first", balancers[user].Owner)
+	case i < 0:
+		intent.Warnings = []string{"the cluster has no such retained address"}
+	case !c.manager.Covers(retained[i].Manager):
+		intent.Err = fmt.Errorf("it is retained by %q, and only that manager may release it; this run is %q", retained[i].Manager, c.manager)
 	}
 	return intent
 }

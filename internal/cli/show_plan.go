@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"net/netip"
 	"strings"
 
 	"github.com/ballast/ballast"
@@ -51,7 +52,7 @@ func showPlan(out *screen, s *session, plan *ballast.Plan) {
 }
 
 func showLoadBalancer(out *screen, lb ballast.Outcome, steps []ballast.Step) {
-	heading := []span{plain("%s will be %s", lb.Owner, pastTense(lb)).bold()}
+	heading := []span{plain("%s will be %s", subject(lb), pastTense(lb)).bold()}
 	if lb.Address != "" {
 		heading = append(heading, plain(" (%s)", strings.Join(lb.Addresses, ", ")))
 	}
@@ -150,8 +151,23 @@ func symbol(action ballast.Action) span {
 	}
 }
 
+// isAddress reports whether an outcome stands for a retained address that was named by its IP.
+func isAddress(lb ballast.Outcome) bool {
+	_, err := netip.ParseAddr(lb.Name)
+	return err == nil && lb.Address == "" && (lb.Action == ballast.Delete || lb.Action == ballast.NoAction)
+}
+
+func subject(lb ballast.Outcome) string {
+	if isAddress(lb) {
+		return "Address " + lb.Name
+	}
+	return lb.Owner.String()
+}
+
 func pastTense(lb ballast.Outcome) string {
 	switch {
+	case isAddress(lb):
+		return "freed"
 	case lb.Released:
 		return "released"
 	case lb.AdoptedFrom != "":

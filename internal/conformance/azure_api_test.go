@@ -68,7 +68,7 @@ func TestAzureALaggingListHidesNoEdit(t *testing.T) {
 		h.apply(one)
 		h.lagEveryWrite()
 		h.advance([]lb{one}, stage{lbs: []lb{two}})
-		h.advance([]lb{two}, stage{lbs: []lb{one}})
+		h.advance([]lb{two}, stage{lbs: []lb{one}, interrupts: true})
 		h.destroyAll()
 	})
 }

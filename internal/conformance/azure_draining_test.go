@@ -143,3 +143,18 @@ func TestAzureAMemberWhoseJoinFailedLeaves(t *testing.T) {
 		h.checkConverged(web)
 	})
 }
+
+// A fault sets the jobs of a shared pool apart, so that one plans again while another's write is in flight.
+func TestAzureAJobThatPlansAloneCutsNoDrainShort(t *testing.T) {
+	t.Parallel()
+	narrowing := backendScenarios()[1].stages
+	for _, effect := range []calls.Effect{calls.LoseReply, calls.FailLate} {
+		for write := 1; write <= 5; write++ {
+			(&sweep{cloud: azureByNIC(), earlier: narrowing[:1], next: narrowing[1]}).inCloud(t, func(w *watch) {
+				w.rideOut(effect, narrowing[1].lbs, write)
+				w.checkChange(ballast.NoImpact)
+				w.checkConverged(narrowing[1].lbs...)
+			})
+		}
+	}
+}

@@ -171,7 +171,7 @@ func TestAzureLabelIdleTimeoutAndTargetPort(t *testing.T) {
 
 		h.azureEdit(ip.ID, func(body, _ map[string]any) { body["tags"].(map[string]any)["team"] = "x" })
 		h.wantError(h.try(request(lb{name: "other", ports: "80", azure: v1.AzureOptions{DNSLabel: "shop"}})).Err(), "DnsRecordInUse")
-		h.advance([]lb{{name: "web", ports: "443"}}, stage{lbs: []lb{{name: "web", ports: "443"}}})
+		h.advance([]lb{{name: "web", ports: "443"}}, stage{lbs: []lb{{name: "web", ports: "443"}}, interrupts: true})
 		if ip = h.azureGet(ip.ID); ip.Properties.DNSSettings.DomainNameLabel != "" || ip.Tags["team"] != "x" {
 			h.Fatalf("the IP is %+v", ip)
 		}

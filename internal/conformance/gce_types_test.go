@@ -101,7 +101,7 @@ func TestGCEInternalOptions(t *testing.T) {
 			h.Error("it has no global access")
 		}
 		moved := lb{name: "web", ports: "80", internal: true, gce: v1.GCEOptions{Subnetwork: "internal"}}
-		h.advance([]lb{global}, stage{lbs: []lb{moved}, moves: true})
+		h.advance([]lb{global}, stage{lbs: []lb{moved}, moves: true, interrupts: true})
 		h.checkConverged(web)
 
 		h.wantError(h.try(request(lb{name: "web", ports: "80", internal: true, gce: v1.GCEOptions{Subnetwork: "typo"}})).Err(),

@@ -129,8 +129,8 @@ func (t *tracker) succeeded(lb *tracked, status syncStatus, report ballast.Repor
 		t.events.normal(lb.declaration, reasonReleased, status.message)
 	case status.gone && len(report.Retained) > 0:
 		t.events.normal(lb.declaration, reasonDeleted, fmt.Sprintf("Deleted load balancer. %s is retained; free it with: "+
-			"ballast destroy --manager controller --release-address %s/%s/%s",
-			describeAddresses(report.Retained), lb.ref.Kind, lb.ref.Namespace, lb.ref.Name))
+			"ballast destroy --manager controller --release-address %s",
+			describeAddresses(report.Retained), strings.Join(report.Retained, " ")))
 	case status.gone:
 		t.events.normal(lb.declaration, reasonDeleted, "Deleted load balancer")
 	case lb.cause == edit:

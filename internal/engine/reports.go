@@ -49,7 +49,8 @@ func (eng *Engine) Status(
 
 // Health gives the status of each owner's load balancer in turn, as of the latest observation.
 // It reads only health, and spreads those reads so that they leave room for other work.
-// If the latest observation has left out an owner's members, it makes one for all the owners.
+// If the latest observation has left out an owner's members, or is too old to explain a lack of verdicts, it makes
+// one for all the owners.
 func (eng *Engine) Health(ctx context.Context, owners []model.Owner) iter.Seq[report.Status] {
 	return func(yield func(report.Status) bool) {
 		reader := backends.NewReader(report.PassLifetime)
@@ -64,11 +65,26 @@ func (eng *Engine) Health(ctx context.Context, owners []model.Owner) iter.Seq[re
 			if live == nil || ctx.Err() != nil {
 				return
 			}
-			if lb, exists := live.Balancers[owner]; exists && !yield(report.StatusOf(ctx, live, lb, reader)) {
+			status, exists := statusIn(ctx, live, owner, reader)
+			// A VM that is gone has no verdict, and only an observation tells it from a new one.
+			if exists && status.Undecided() && time.Since(live.Observed) > report.PassLifetime {
+				if fresh, err := observe(); err == nil {
+					status, exists = statusIn(ctx, fresh, owner, reader)
+				}
+			}
+			if exists && !yield(status) {
 				return
 			}
 		}
 	}
+}
+
+func statusIn(ctx context.Context, live *plan.Inventory, owner model.Owner, reader *backends.Reader) (report.Status, bool) {
+	lb, exists := live.Balancers[owner]
+	if !exists {
+		return report.Status{}, false
+	}
+	return report.StatusOf(ctx, live, lb, reader), true
 }
 
 // AwaitHealthy waits until each load balancer that an apply has left serving has one healthy

@@ -41,6 +41,7 @@ func (c *Changes) AddRecord(from, to Record) {
 	c.Add("sharedAddress", from.Share, to.Share)
 	c.AddBool("retainAddress", from.Retain, to.Retain)
 	c.AddBool("closed", from.Closed, to.Closed)
+	c.AddBool("restricted", from.Restricted, to.Restricted)
 	c.Add("drain", from.Drain.String(), to.Drain.String())
 }
 

@@ -30,6 +30,8 @@ type Intent struct {
 	MayMove bool
 	// Joins lists the shared addresses that an approved plan has chosen, or for a deletion frees, so that later rounds do the same.
 	Joins []string
+	// Passes lists the addresses of its share that an approved plan has passed over for a new one.
+	Passes []string
 	// Lifecycle says what is done about differences, a deletion included.
 	Lifecycle v1.Lifecycle
 	// Pruned marks a deletion that was implied, and not asked for by name.
@@ -43,7 +45,7 @@ type Intent struct {
 	// the intent is invalid or refused. Its other fields may be invalid.
 	Follow *Spec
 
-	// Record is what the provider is to store. The engine fills in this field and the next four.
+	// Record is what the provider is to store. The engine fills in this field and the next five.
 	Record Record
 	// Placement says which address to be on.
 	Placement Placement
@@ -53,6 +55,8 @@ type Intent struct {
 	HandsBack bool
 	// Kept holds the IDs of members that stay although they are not declared.
 	Kept map[string]bool
+	// Claimed lists, for each shared resource, the load balancers outside the plan that are about to use it.
+	Claimed map[Key][]Owner
 
 	// Warnings are passed on to the plan.
 	Warnings []string

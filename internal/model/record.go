@@ -22,6 +22,7 @@ func (r Record) Merged(other Record) Record {
 	r.Protect = r.Protect || other.Protect
 	r.Retain = r.Retain || other.Retain
 	r.Closed = r.Closed || other.Closed
+	r.Restricted = r.Restricted || other.Restricted
 	r.MinHealthy = cmp.Or(r.MinHealthy, other.MinHealthy)
 	r.Share = cmp.Or(r.Share, other.Share)
 	r.Drain = cmp.Or(r.Drain, other.Drain)
@@ -37,6 +38,8 @@ type Extras struct {
 	Retain bool
 	// Closed is set on a side that admits nobody, because the source ranges are all of the other family.
 	Closed bool
+	// Restricted says that there are source ranges, where no firewall shows that, as when all ports are stopped.
+	Restricted bool
 	// Drain is stored so that a shared pool can drain for the longest time of its users.
 	Drain Drain
 	Alias Alias
@@ -66,6 +69,7 @@ func (e Extras) Stored() string {
 	f.add("share", e.Share)
 	f.addBool("retain", e.Retain)
 	f.addBool("closed", e.Closed)
+	f.addBool("restricted", e.Restricted)
 	f.add("drain", string(e.Drain))
 	if e.Alias.Serial > 0 {
 		f.add("kind", strings.ToLower(e.Alias.Kind))
@@ -78,7 +82,10 @@ func (e Extras) Stored() string {
 // ReadExtras is the inverse of Stored.
 func ReadExtras(stored string) Extras {
 	f := readFields(stored)
-	e := Extras{Share: f.get("share"), Retain: f.get("retain") != "", Closed: f.get("closed") != "", Drain: Drain(f.get("drain"))}
+	e := Extras{
+		Share: f.get("share"), Retain: f.get("retain") != "", Closed: f.get("closed") != "", Restricted: f.get("restricted") != "",
+		Drain: Drain(f.get("drain")),
+	}
 	if serial, err := strconv.Atoi(f.get("serial")); err == nil && f.kind() != "" && f.get("name") != "" {
 		e.Alias = Alias{Kind: f.kind(), Name: f.get("name"), Serial: serial}
 	}

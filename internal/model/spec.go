@@ -39,6 +39,8 @@ type Spec struct {
 type Nodes struct {
 	// Departing names the VMs of Nodes that are being deleted. Excluded names the VMs of Nodes that a label keeps out.
 	Departing, Excluded []string
+	// Tainted names the VMs of Nodes that the autoscaler is about to remove. They need no consent to leave, but still serve.
+	Tainted []string
 	// Complete says that all of the cluster's Nodes are known, so that a Node which is not listed is gone.
 	Complete bool
 }

@@ -14,11 +14,15 @@ type Serving struct {
 	Addresses []string
 	// AddressLost is set if it had an address, and nothing says which.
 	AddressLost bool
+	// Reserved is set if its Addresses are still its own, although what served on them has been deleted.
+	Reserved bool
 	// Unfinished is set if the cloud is still setting it up, or has failed to. It may then have no address.
 	Unfinished bool
 	Internal   bool
 	// Sources lists the ranges that may connect. It is empty if everyone may.
 	Sources []string
+	// Guarded is set if the rule with its source ranges is gone, and another part shows that it had some.
+	Guarded bool
 	Members []backends.Member
 	// Probe is nil if no check is running. Unchecked is then set if all members get traffic regardless.
 	Probe     *backends.Probe

@@ -30,9 +30,11 @@ func (cl Cluster) WithNodes(nodes []corev1.Node, selector map[string]string, com
 	for i := range nodes {
 		node := &nodes[i]
 		switch vm := vmOf(node); {
-		case node.DeletionTimestamp != nil, tainted(node):
+		case node.DeletionTimestamp != nil:
 			cl.absent.Departing = append(cl.absent.Departing, vm)
-			if node.DeletionTimestamp == nil && !cloud.excludes(node) {
+		case tainted(node):
+			cl.absent.Tainted = append(cl.absent.Tainted, vm)
+			if !cloud.excludes(node) {
 				cl.withDraining.Instances = append(cl.withDraining.Instances, vm)
 			}
 		case cloud.excludes(node):
@@ -51,7 +53,8 @@ func (cl Cluster) HasMembers() bool { return len(cl.backends.Instances) > 0 }
 // Roles sums up all that some Nodes mean for a cloud's load balancers, so that two lists can be compared.
 func Roles(cloud string, nodes []corev1.Node) string {
 	cl := Cluster{Cloud: cloud}.WithNodes(nodes, nil, false)
-	return fmt.Sprintf("%q %q %q", lists.Set(cl.withDraining.Instances), lists.Set(cl.absent.Departing), lists.Set(cl.absent.Excluded))
+	return fmt.Sprintf("%q", lists.Map([][]string{cl.withDraining.Instances, cl.absent.Departing, cl.absent.Tainted, cl.absent.Excluded},
+		func(vms []string) []string { return lists.Set(vms) }))
 }
 
 func vmOf(node *corev1.Node) string { return cmp.Or(node.Spec.ProviderID, node.Name) }

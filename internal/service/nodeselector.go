@@ -54,8 +54,9 @@ func (cl Cluster) narrowed(c *spec.Checked, svc *corev1.Service) Cluster {
 			narrow.absent.Excluded = append(narrow.absent.Excluded, vmOf(&node))
 		}
 	}
-	narrow.absent.Departing = cl.absent.Departing
-	pool := fmt.Sprintf("%s-%.5x", model.NodePool, sha256.Sum256([]byte(canonical(selector))))
+	narrow.absent.Departing, narrow.absent.Tainted = cl.absent.Departing, cl.absent.Tainted
+	c.NodeSelector = canonical(selector)
+	pool := fmt.Sprintf("%s-%.5x", model.NodePool, sha256.Sum256([]byte(c.NodeSelector)))
 	narrow.backends.Pool, narrow.withDraining.Pool = pool, pool
 	return narrow
 }

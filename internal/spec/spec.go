@@ -33,6 +33,8 @@ type Checked struct {
 	FollowPods func()
 	// FollowsPods is set once FollowPods has been called.
 	FollowsPods bool
+	// NodeSelector is a Service's selector for its Nodes, spelt the same whatever the order of its terms.
+	NodeSelector string
 	// KeepsMembers is set if a problem leaves it unclear which Nodes are meant, so that the members must not follow them.
 	KeepsMembers bool
 	// CheckEachPort lets the health check have no port. The cloud then checks every target port separately.
@@ -155,5 +157,5 @@ func (c *Checked) Consent(all bool) model.Consent {
 	}
 	declared.Address += c.Spec.AddressIPv6
 	text, _ := json.Marshal(declared) // plain data cannot fail
-	return model.Consent{All: all, Subject: fmt.Sprint(c.Owner, " ", c.UID, " ", string(text)), Token: c.Approval}
+	return model.Consent{All: all, Subject: fmt.Sprint(c.Owner, " ", c.UID, " ", string(text), c.NodeSelector), Token: c.Approval}
 }

@@ -42,7 +42,7 @@ func (runner *Runner) Apply(ctx context.Context, approved *plan.Plan, options Op
 	outcomes := approved.WithLeftovers()
 	for i := range outcomes {
 		lb := &outcomes[i]
-		unapproved := lists.Filter(lb.MovesWith, func(other model.Owner) bool { return !options.allows(other) })
+		unapproved, harmed := options.notAllowed(lb.MovesWith), options.notAllowed(lb.Harms)
 		switch {
 		case lb.Err != nil && lb.Action == plan.NoAction:
 		case lb.ManagerErr != nil:
@@ -50,6 +50,8 @@ func (runner *Runner) Apply(ctx context.Context, approved *plan.Plan, options Op
 			lb.Warnings = slices.DeleteFunc(slices.Clone(lb.Warnings), func(w string) bool { return w == lb.ManagerErr.Error() })
 		case lb.Impact != model.NoImpact && !options.allows(lb.Owner):
 			lb.Err = disruptive(lb.Impact)
+		case len(harmed) > 0:
+			lb.Err = fmt.Errorf("%w: its pool also serves %s, and nobody has agreed for that one", model.ErrDisruptive, harmed[0])
 		case len(unapproved) > 0:
 			lb.Err = plan.AwaitsSharerError(unapproved[0])
 		case lb.Action != plan.NoAction, lb.OperationsRunning, runner.queue.has(lb.Owner):
@@ -64,6 +66,10 @@ func (runner *Runner) Apply(ctx context.Context, approved *plan.Plan, options Op
 
 func (o Options) allows(owner model.Owner) bool {
 	return o.AllowDisruption || slices.Contains(o.Allow, owner)
+}
+
+func (o Options) notAllowed(owners []model.Owner) []model.Owner {
+	return lists.Filter(owners, func(owner model.Owner) bool { return !o.allows(owner) })
 }
 
 // freshFor is how long after its start an observation can stand in for the next one.

@@ -152,13 +152,13 @@ func (t *queuedJob) claim(keys []model.Key) {
 }
 
 // claimed returns the claims of all jobs at work.
-func (q *jobQueue) claimed() map[model.Key]bool {
+func (q *jobQueue) claimed() map[model.Key][]model.Owner {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	keys := map[model.Key]bool{}
+	keys := map[model.Key][]model.Owner{}
 	for _, t := range q.latest {
 		for _, key := range t.claims {
-			keys[key] = true
+			keys[key] = append(keys[key], t.owner)
 		}
 	}
 	return keys

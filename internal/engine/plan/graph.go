@@ -82,6 +82,8 @@ type assessment struct {
 	closes, admits []string
 	// losing lists the members whose number makes the impact Interrupt.
 	losing []backends.Member
+	// harms lists the load balancers outside the plan that lose members with it.
+	harms []model.Owner
 }
 
 // Node is a step with its edit and its place in the graph.
@@ -210,7 +212,7 @@ type Planner struct {
 	// Deleting holds the load balancers that other jobs are deleting. No step waits for their members.
 	Deleting map[model.Owner]bool
 	// Claimed holds the shared resources that other jobs are about to use. They stay, even with no user.
-	Claimed map[model.Key]bool
+	Claimed map[model.Key][]model.Owner
 }
 
 // NewItem fills in the record to store. A load balancer keeps its manager unless it is adopted.

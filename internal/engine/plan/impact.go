@@ -51,7 +51,7 @@ func (g *Graph) assessSides(item *Item) {
 			}
 			continue
 		}
-		s.assessAddress(live, existing)
+		s.assessAddress(live, existing, g.Live.book)
 		closed = append(closed, netrange.NewPortSet(existing.Ports...).Minus(s.Spec.OpenPorts())...)
 		if !exists {
 			live = g.Live.Serving(item.Owner) // a new side is judged by who could connect to the other
@@ -63,10 +63,10 @@ func (g *Graph) assessSides(item *Item) {
 	item.closes = lists.Map(netrange.NewPortSet(closed...), netrange.Ports.String)
 }
 
-func (s *Side) assessAddress(live provider.Serving, existing provider.LiveLoadBalancer) {
+func (s *Side) assessAddress(live provider.Serving, existing provider.LiveLoadBalancer, book *addressBook) {
 	item, next := s.item, cmp.Or(s.Desired.Known().Address(), "a new one")
 	for _, old := range live.Abandons(s.Desired.Addresses...) {
-		if existing.Address() != "" {
+		if existing.Address() != "" || live.Reserved || book.find(old) != nil {
 			item.addCause(model.NewAddress, old, "its address changes from %s to %s, and clients of the old one are cut off", old, next)
 			continue
 		}
@@ -85,7 +85,7 @@ func (s *Side) assessClients(live provider.Serving, existing provider.LiveLoadBa
 		everyone += " over IPv6"
 	}
 	if !live.AddressLost && !live.Unfinished && len(lists.NonEmpty(live.Addresses)) == 0 {
-		live.Sources = nil // firewalls that have outlasted a destroy restrict nothing
+		live.Sources, live.Guarded, existing.Record.Restricted = nil, false, false // firewalls that have outlasted a destroy restrict nothing
 	}
 	goesPublic := live.Internal && public
 	var admits []string
@@ -103,6 +103,8 @@ func (s *Side) assessClients(live provider.Serving, existing provider.LiveLoadBa
 		s.expose(strings.Join(live.Sources, " "), "it admits only %s, and would admit %s", lists.Abridge(live.Sources, 10), everyone)
 	case existing.Record.Closed:
 		s.expose("closed", "its %s address admits nobody, and would admit %s", s.Owner.Family(), everyone)
+	case live.Guarded, existing.Record.Restricted:
+		s.expose("restricted", "it has had source ranges, and would admit %s", everyone)
 	}
 	if goesPublic {
 		s.expose("internal", "it is internal, and would admit everyone on the internet")

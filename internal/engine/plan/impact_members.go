@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/model"
@@ -30,6 +31,9 @@ func (g *Graph) assessMembers(item *Item, live provider.Serving) error {
 	for _, n := range item.Desired.Neighbours {
 		if loss := item.loss(g.Live.Serving(n.Owner).Members, n.Members); loss != "" {
 			item.addCause(model.Interrupt, "members", "its pool also serves %s, which %s", n.Owner, loss)
+			if !slices.ContainsFunc(g.Items, func(other *Item) bool { return other.Owner == n.Owner.Base() && !other.Held() }) {
+				item.harms = append(item.harms, n.Owner.Base())
+			}
 			refusal = cmp.Or(refusal, g.checkNeighbour(n.Owner, loss))
 		}
 	}

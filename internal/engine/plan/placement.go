@@ -16,8 +16,8 @@ type placed struct {
 	// uses lists the IPs whose resources it may write, even if they are not its own yet. frees lists the retained IPs that it releases.
 	uses, frees []string
 	// The rest is for its Outcome.
-	retained, joins       []string
-	sharedWith, movesWith []model.Owner
+	retained, joins, passes []string
+	sharedWith, movesWith   []model.Owner
 }
 
 // placer decides which address each side is on, and whose each address is. That is the same on every cloud.
@@ -101,7 +101,9 @@ func (p *placer) addressesOf(s *Side) []*provider.Address {
 // keep chooses for a side whose spec names no address. It prefers an address that the side is on, and then a retained address.
 func (p *placer) keep(s *Side) *provider.Address {
 	has := p.addressesOf(s)
-	own := lists.Find(has, func(a *provider.Address) bool { return isPart(a) && a.Title.Owner == s.Owner })
+	own := lists.Find(has, func(a *provider.Address) bool {
+		return a.Title.Owner == s.Owner && (isPart(a) || a.Title.Share == "" && len(a.Users) == 1)
+	})
 	for _, a := range has {
 		// A side that is on both an address of its own and a shared address was interrupted while joining or leaving the share.
 		byName := a.Title.Share != "" || p.Live.Sides[s.Owner].Record.Share != ""

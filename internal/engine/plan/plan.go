@@ -44,6 +44,8 @@ type Outcome struct {
 	Retained   []string
 	// MovesWith lists the sharers that are to give up their addresses. Unless all of them may, this one waits too.
 	MovesWith []model.Owner
+	// Harms lists the load balancers outside the plan that its impact also hits. It needs the consent for them too.
+	Harms []model.Owner
 	// Released is set if it is given up, and goes on serving.
 	Released bool
 	// Remains is set if the last look at the cloud found a part of it that this

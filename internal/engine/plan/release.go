@@ -20,6 +20,13 @@ var ErrCannotRecord = errors.New("it is incomplete, and has nothing that could r
 // prepareRelease has an adopted load balancer described by its spec, so that it is left as the upstream controller would build it.
 func (p Planner) prepareRelease(item *Item, live *Inventory) {
 	way, released := live.WayBack(item.Owner), item.Record.Manager == model.NoManager
+	if existing, exists := live.Balancers[item.Owner]; exists && !existing.Adopted && !released && item.Owner.Kind == model.ServiceKind {
+		item.Warnings = append(slices.Clip(item.Warnings),
+			"Ballast built it, so the cloud's own controller cannot take it over, and would build a second one on another address")
+	}
+	if released && item.Adopt && !p.Manager.IsController() {
+		item.Warnings = append(slices.Clip(item.Warnings), "it is not adopted while it has the annotation ballast.dev/release")
+	}
 	if way.Controller == "" || item.AsItIs || item.Err != nil || !released && !p.Manager.Covers(item.Record.Manager) {
 		return
 	}

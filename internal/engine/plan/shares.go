@@ -59,7 +59,10 @@ func (h *share) place() {
 		s.sharers = h.sides
 		if target != nil {
 			s.item.joins = append(s.item.joins, target.IP)
-		} else if reference != s.Spec.Address {
+		} else {
+			s.item.passes = append(s.item.passes, lists.Map(h.book.shares[h.name], func(a *provider.Address) string { return a.IP })...)
+		}
+		if target == nil && reference != s.Spec.Address {
 			s.Spec = new(*s.Spec)
 			s.Spec.Address = reference
 		}
@@ -86,7 +89,8 @@ func (h *share) current() *provider.Address {
 	}
 	usable := lists.Filter(h.book.shares[h.name], func(a *provider.Address) bool {
 		suits := func(s *Side) bool { return s.fits(a) && (len(a.Users) == 0 || h.isOn(s, a)) }
-		return len(h.staying(a)) > 0 || slices.ContainsFunc(h.sides, suits)
+		passed := slices.ContainsFunc(h.sides, func(s *Side) bool { return slices.Contains(s.Passes, a.IP) })
+		return !passed && (len(h.staying(a)) > 0 || slices.ContainsFunc(h.sides, suits))
 	})
 	if len(usable) == 0 {
 		return nil

@@ -79,7 +79,7 @@ func (g *Graph) split(item *Item) []*Side {
 	for _, owner := range item.Owner.Sides() {
 		live, exists := g.Live.Sides[owner]
 		s := &Side{Intent: item.Intent, item: item}
-		s.Owner = owner
+		s.Owner, s.Claimed = owner, g.Claimed
 		if owner.IPv6 {
 			s.Release, s.HandsBack = false, false // no upstream controller takes it back
 		}
@@ -93,6 +93,7 @@ func (g *Graph) split(item *Item) []*Side {
 		case wanted:
 			s.Spec = item.Spec.In(owner.Family())
 			s.Record.Closed = item.Spec.Closes(owner.Family())
+			s.Record.Restricted = len(s.Spec.SourceRanges) > 0 && len(s.Spec.OpenPorts()) == 0
 		case exists, item.Spec == nil && (!owner.IPv6 || item.ReleaseAddress):
 			s.Spec, s.Follow, s.Release, s.HandsBack = nil, nil, false, false
 		default:

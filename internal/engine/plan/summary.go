@@ -27,7 +27,7 @@ func (g *Graph) Outcome(item *Item) Outcome {
 		Retained:   item.retained,
 		MovesWith:  item.movesWith,
 	}
-	lb.Intent.Joins = item.joins
+	lb.Intent.Joins, lb.Intent.Passes = item.joins, item.passes
 	// The item may only have been skipped in this graph, and its job must plan it afresh.
 	lb.Intent.Err = item.Failure()
 	if item.HandsBack {
@@ -44,6 +44,7 @@ func (g *Graph) Outcome(item *Item) Outcome {
 	}
 	lb.Impact = item.Impact
 	lb.Causes = item.Causes
+	lb.Harms = item.harms
 	lb.Closes = item.closes
 	lb.Admits = item.admits
 	lb.AdoptedFrom = string(item.TakenFrom)

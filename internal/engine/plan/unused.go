@@ -34,7 +34,7 @@ func (g *Graph) dropUnusedShared() {
 // stays reports whether a live resource is still needed once the graph is applied.
 func (g *Graph) stays(r *provider.Resource, seen map[model.Key]bool) bool {
 	seen[r.Key] = true
-	if g.Claimed[r.Key] || r.Title.Retained && len(g.freeing(r)) == 0 || !r.Title.IsZero() && g.named[r.Address()] {
+	if len(g.Claimed[r.Key]) > 0 || r.Title.Retained && len(g.freeing(r)) == 0 || !r.Title.IsZero() && g.named[r.Address()] {
 		return true
 	}
 	return g.Wanted[r.Key] != nil || slices.ContainsFunc(g.Live.NeededBy[r.Key], func(user *provider.Resource) bool {

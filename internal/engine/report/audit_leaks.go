@@ -30,7 +30,8 @@ func (a *auditor) accountsFor(service model.Intent, l provider.Upstream) bool {
 	if found := a.searches[service.Owner].Found; found != nil {
 		return found.ID == l.ID && found.Address == l.Address
 	}
-	_, ours := a.Live.Balancers[service.Owner]
+	existing, exists := a.Live.Balancers[service.Owner]
+	ours := exists && existing.Record.Manager != model.NoManager
 	namesake := l.Owner == service.Owner && (!service.Origin.Known || plan.HasAddressOf(&l, service) ||
 		service.Spec == nil && service.Origin.Address == "")
 	return !ours && (plan.HasUIDOf(&l, service) || namesake)

@@ -47,6 +47,13 @@ type Status struct {
 	Err error
 }
 
+// Undecided reports whether too few backends are healthy, and some of the others have no verdict.
+func (s *Status) Undecided() bool {
+	healthy := lists.Filter(s.Backends, func(b model.Backend) bool { return b.Health.Serves() })
+	return len(s.Ports) > 0 && len(healthy) < max(s.MinHealthy, 1) &&
+		slices.ContainsFunc(s.Backends, func(b model.Backend) bool { return b.Health == model.HealthUnknown })
+}
+
 // Statuses describes some load balancers, in the order of their names.
 func Statuses(ctx context.Context, live *plan.Inventory, balancers []provider.LiveLoadBalancer) []Status {
 	slices.SortFunc(balancers, func(a, b provider.LiveLoadBalancer) int { return a.Owner.Compare(b.Owner) })

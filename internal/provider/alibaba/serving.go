@@ -28,6 +28,7 @@ func (s *snapshot) Serving(owner model.Owner) provider.Serving {
 		Addresses: own.knownAddresses(), Internal: current.balancer.mark.ours && current.balancer.addressType == intranet,
 		Sources: s.sourcesOf(current), Members: s.vmsOf(current), Probe: current.probe(), Err: current.balancer.readErr,
 	}
+	serving.Guarded = len(current.listeners) == 0 && len(own.acls) > 0 && model.Writes(s.p.firewalls)
 	if !s.observed.focus.includes(s.names.ID(owner)) {
 		serving.Err = provider.ErrOutOfFocus
 	}

@@ -27,6 +27,10 @@ func (s *snapshot) Serving(owner model.Owner) provider.Serving {
 			serving.Sources = restrictedTo(own.securityGroups[0].rules)
 			serving.Internal = strings.HasPrefix(own.securityGroups[0].key.Name, longName(s.names.Stem(owner), internalVariant))
 		}
+		if serving.AddressLost && len(own.elasticIPs) > 0 {
+			serving.Addresses = lists.Map(own.elasticIPs, func(a *elasticIP) string { return a.ip })
+			serving.AddressLost, serving.Reserved = false, true
+		}
 		return serving
 	}
 	for _, lb := range own.balancers {
@@ -39,6 +43,7 @@ func (s *snapshot) Serving(owner model.Owner) provider.Serving {
 	serving.Probe = s.p.probe(current.servingGroups())
 	if g := s.guardOf(current); g != nil {
 		serving.Sources = restrictedTo(g.rules)
+		serving.Guarded = g.mark.record.Restricted && !slices.ContainsFunc(g.rules, rule.isRange)
 	} else {
 		_, serving.Sources = s.restrictedBehind(current)
 	}

@@ -154,7 +154,9 @@ func (r *part) rewrite(m mark) []provider.Edit {
 
 // rewriteBrief is rewrite for a part other than the NLB.
 func (r *part) rewriteBrief(record model.Record) []provider.Edit {
-	return r.rewrite(r.p.mark(r.mark.owner, record).brief())
+	marked := r.p.mark(r.mark.owner, record).brief()
+	marked.record.Restricted = r.mark.record.Restricted
+	return r.rewrite(marked)
 }
 
 func (r *part) base() *part { return r }

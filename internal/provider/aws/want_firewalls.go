@@ -59,8 +59,11 @@ func (b *builder) wantGuard() *securityGroup {
 	if len(sources) == 0 {
 		sources = []string{everyone}
 	}
+	// The group remembers that it had source ranges, so that deleting their rules cannot make it look open.
+	marked := b.mark.brief()
+	marked.record.Restricted = !slices.Contains(sources, everyone) && model.Writes(b.p.firewalls)
 	g := &securityGroup{
-		part: b.wantPart(kindSecurityGroup, name, b.mark.brief()), description: "Admits the clients of one Ballast load balancer",
+		part: b.wantPart(kindSecurityGroup, name, marked), description: "Admits the clients of one Ballast load balancer",
 		listening: portsOf(b.kept.ownListeners()), willListen: portsOf(b.listeners), required: b.kept == nil || len(b.Spec.SourceRanges) > 0,
 	}
 	g.rules = slices.Concat(rulesFor(b.Spec.OpenPorts(), sources), rulesFor(b.Spec.AllPorts().Minus(g.willListen), sources))

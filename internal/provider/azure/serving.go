@@ -2,6 +2,7 @@ package azure
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/ballast/ballast/internal/lists"
@@ -15,7 +16,7 @@ import (
 func (s *snapshot) Serving(owner model.Owner) provider.Serving {
 	own := s.ownedBy(owner)
 	serving, set := s.addressOf(own), own.servingRules()
-	serving.Sources = own.sourceRanges()
+	serving.Sources, serving.Guarded = own.sourceRanges(), own.hasOnlyDenies()
 	serving.Members = s.hosts.describeAll(ptr.Value(s.currentPool(own)).members)
 	serving.Probe = s.probeOf(set)
 	serving.Unchecked = set != nil && serving.Probe == nil
@@ -47,6 +48,13 @@ func (s *snapshot) rememberedAddress(own *owned) string {
 		return ""
 	}
 	return targets[0]
+}
+
+// hasOnlyDenies reports whether the denies that come with source ranges are there without any rule that admits clients.
+func (own *owned) hasOnlyDenies() bool {
+	rules := ptr.Value(own.security).rules
+	closes := func(r securityRule) bool { return strings.HasSuffix(r.name, denySuffix) }
+	return slices.ContainsFunc(rules, closes) && !slices.ContainsFunc(rules, securityRule.admitsClients)
 }
 
 // sourceRanges returns the ranges that the live security rules enforce, if any. During

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/model"
+	"github.com/ballast/ballast/internal/provider"
 )
 
 // dnsLabel returns the label that the side asks for. Only the IPv4 address gets it, since a label is unique in its region.
@@ -21,6 +22,7 @@ func (b *builder) chooseLabel() error {
 	ip, label := b.ownIP, b.dnsLabel()
 	rival := b.labelRival()
 	former := lists.Find(b.currentIPs(), func(old *publicIP) bool { return old.name != ip.name && old.dnsLabel == label })
+	old := ip.dnsLabel
 	switch {
 	case label == "" && !ip.adopted && (!ip.title.Standalone() || ip.labelHolder == b.stem):
 		ip.dnsLabel, ip.labelHolder = "", ""
@@ -33,6 +35,9 @@ func (b *builder) chooseLabel() error {
 			"is on %s, which it is leaving; remove the label first, and set it again afterwards", former.address)
 	default:
 		ip.dnsLabel, ip.labelHolder = label, b.stem
+	}
+	if old != "" && ip.dnsLabel != old && len(b.currentIPs()) > 0 {
+		b.gaps = append(b.gaps, provider.Gap{Why: "its DNS label " + old + " goes, and clients of that name are cut off"})
 	}
 	return nil
 }

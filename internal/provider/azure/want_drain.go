@@ -22,26 +22,38 @@ func (b *batch) setDrains() {
 			user.warnings.Addf("the adminState Down of %s is taken back; to keep a VM out, name it in backends.exclude",
 				lists.Abridge(namesOf(returning), 5))
 		}
+		user.keepWhileWritten(&live)
 		user.keepGuestsOfOthers(&live)
 		user.chooseDrain(&live)
 	}
 }
 
+// keepWhileWritten leaves the members that are Down to another job of the pool while the load balancer is being
+// written. A read then shows a state or a switch that is not in force yet, so their drain time would start too early.
+func (b *builder) keepWhileWritten(live *pool) {
+	state := ptr.Value(ptr.Value(b.snapshot.observedBalancer(b.balancerRef).Properties).ProvisioningState)
+	if isRunning(string(state)) && len(b.Claimed[live.key()]) > 0 {
+		b.pool.members = slices.Concat(b.pool.members, lists.Filter(live.absentFrom(b.pool), func(m member) bool { return m.down }))
+	}
+}
+
 // keepGuestsOfOthers leaves a pool's guests alone while a load balancer that is not in the plan has yet to switch to it.
+// Guests by interface join before they are Down, and before the trial that shows the switch. Only their job's claim shows it then.
 func (b *builder) keepGuestsOfOthers(live *pool) {
-	down := lists.Filter(live.absentFrom(b.pool), func(m member) bool { return m.down })
-	if len(down) == 0 {
+	leaving := live.absentFrom(b.pool)
+	if len(leaving) == 0 {
 		return
 	}
-	var awaited []string
 	for owner, own := range b.snapshot.owned {
-		tried := ptr.Value(ptr.Value(own.ruleSet(b.balancerRef)).trial).rule.pool
 		old := ptr.Value(b.snapshot.currentPool(own))
-		if tried == live.name && old.name != tried && b.builders[owner] == nil && !b.isDeleted(owner) {
-			awaited = append(awaited, ipsOf(old.members)...)
+		if old.name == live.name || b.builders[owner] != nil || b.isDeleted(owner) {
+			continue
 		}
+		tried := ptr.Value(ptr.Value(own.ruleSet(b.balancerRef)).trial).rule.pool == live.name
+		claimed := slices.Contains(b.Claimed[live.key()], owner.Base())
+		guests := lists.Filter(leaving, func(m member) bool { return (claimed || tried && m.down) && slices.Contains(ipsOf(old.members), m.ip) })
+		b.pool.members, leaving = slices.Concat(b.pool.members, guests), lists.Without(leaving, guests)
 	}
-	b.pool.members = slices.Concat(b.pool.members, lists.Filter(down, func(m member) bool { return slices.Contains(awaited, m.ip) }))
 }
 
 // chooseDrain adds the load balancer's needs to its pool. live is the live version of that, which may be empty.

@@ -19,6 +19,9 @@ func (b *builder) chooseMembersOnly() error {
 		return provider.ErrNothingToFollow
 	}
 	b.balancerRef = b.rules.balancerRef
+	if live.shared() && !live.adopted && live.name != b.poolName(live.byNIC) {
+		return provider.ErrNothingToFollow // the refused spec's members are those of another pool
+	}
 	b.Spec = &model.Spec{Nodes: b.Spec.Nodes, LoadBalancerSpec: v1.LoadBalancerSpec{
 		Backends: b.Spec.Backends, SourceRanges: b.live.sourceRanges(), Azure: v1.AzureOptions{FloatingIP: &b.rules.rules[0].floating},
 	}}

@@ -130,7 +130,8 @@ func (c *Chooser[VM]) Lineup(chosen []VM) *Lineup {
 	spec := c.Intent.Spec
 	l := &Lineup{
 		Members: lists.Map(chosen, c.Member), owner: c.Intent.Owner, spec: spec,
-		departing: c.identify(spec.Nodes.Departing), excluded: c.identify(spec.Nodes.Excluded), takenOut: c.identify(spec.Backends.Exclude),
+		departing: c.identify(spec.Nodes.Departing), excluded: c.identify(spec.Nodes.Excluded),
+		takenOut: c.identify(slices.Concat(spec.Backends.Exclude, spec.Nodes.Tainted)),
 	}
 	if !l.Implied() {
 		l.missing = lists.Set(c.missing)

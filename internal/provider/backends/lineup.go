@@ -20,7 +20,7 @@ type Lineup struct {
 	departing, excluded map[string]bool
 	// excused holds the IDs that were passed to Excuse.
 	excused map[string]bool
-	// takenOut holds the IDs of the VMs in backends.exclude.
+	// takenOut holds the IDs of the VMs in backends.exclude, and of the Nodes that the autoscaler has tainted.
 	takenOut map[string]bool
 }
 
@@ -38,7 +38,7 @@ func (l *Lineup) Excuse(members []Member) {
 }
 
 // Unexpected reports whether a member's leaving could be a mistake. It is not
-// if the VM is stopped or named in backends.exclude, or its Node is departing or gone.
+// if the VM is stopped or named in backends.exclude, or its Node is tainted, departing or gone.
 func (l *Lineup) Unexpected(m Member) bool {
 	return l.MustWait(m) && !l.takenOut[m.ID] && (!l.spec.Nodes.Complete || l.excluded[m.ID])
 }

@@ -43,7 +43,8 @@ func (c Check) String() string {
 func (c Check) failure() string {
 	text := "the health check fails (" + c.String() + ")"
 	if c.Port == model.NodeCheckPort {
-		text += "; that is kube-proxy's port, so on a cluster without kube-proxy, set the Cloud's nodeCheck to NodePort"
+		text += "; that is kube-proxy's port, which also fails on a Node that the autoscaler is removing; " +
+			"on a cluster without kube-proxy, set the Cloud's nodeCheck to NodePort"
 	}
 	return text
 }

@@ -2,6 +2,7 @@ package gce
 
 import (
 	"cmp"
+	"slices"
 
 	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/model"
@@ -186,7 +187,7 @@ func (b *builder) describe(nodeProbe *firewall) provider.Desired {
 		desired.Unchecked = parts.check == nil
 		desired.CheckChange = backends.ChangeOfCheck(b.snapshot.currentCheck(b.live).describe(), parts.check.describe())
 	}
-	desired.Gaps = b.gaps
+	desired.Gaps = slices.Concat(b.gaps, b.accessGaps())
 	desired.Warnings = b.warnings
 	return desired
 }

@@ -3,6 +3,7 @@ package gce
 import (
 	"context"
 	"regexp"
+	"slices"
 
 	"github.com/ballast/ballast/internal/model"
 	"github.com/ballast/ballast/internal/provider"
@@ -57,10 +58,12 @@ func tagEdits(live, declared tags.Tags, edit func(context.Context, labelEdit) er
 func (b *batch) addressTags(ip string, title model.Title) tags.Tags {
 	shared, holder := title.Share != "" || title.Owner.Kind == model.ShareKind, b.builders[title.Owner]
 	onlyRetained := title.Retained && ip != "" && len(b.arriving[ip]) == 0
+	isHolder := func(user *builder) bool { return user.Owner == title.Owner }
+	hasLeft := title.Retained && !onlyRetained && ip != "" && !slices.ContainsFunc(b.arriving[ip], isHolder)
 	switch {
 	case shared && !onlyRetained:
 		return b.p.sharedTags
-	case !shared && holder != nil && !holder.MembersOnly:
+	case !shared && holder != nil && !holder.MembersOnly && !hasLeft:
 		return holder.Spec.Tags
 	case b.snapshot.addressByIP[ip] != nil:
 		return labelRules().Ours(b.snapshot.addressByIP[ip].labels)

@@ -35,6 +35,7 @@ func (s *snapshot) Serving(owner model.Owner) provider.Serving {
 	if allow != nil && !s.isForEveryone(allow, own) {
 		serving.Sources = allow.sources
 	}
+	serving.Guarded = allow == nil && own.firewall(s.p.marks.Stem(owner)+denySuffix) != nil
 	return serving
 }
 

@@ -149,6 +149,16 @@ func (own *owned) firewallName(name string) string {
 	return naming.Free(name, keysOf(slices.Concat(own.firewalls, own.retired)))
 }
 
+// tagsToKeep returns the tags for the members of a load balancer outside the plan. It adds none that the
+// live firewall lacks, since that load balancer may be leaving the check, and nobody would take them off again.
+func (b *batch) tagsToKeep(members []member, live *firewall) []string {
+	tags, _ := b.targetTags(members)
+	if live != nil && len(b.vms.uncovered(members, live.tags)) > 0 {
+		return lists.Common(tags, live.tags)
+	}
+	return tags
+}
+
 // wantNodeProbe returns the firewall for the shared node check, or nil if it has no tag to target. It covers the
 // members of all users of that check, including load balancers that this plan leaves alone.
 func (b *batch) wantNodeProbe() *firewall {
@@ -175,8 +185,7 @@ func (b *batch) wantNodeProbe() *firewall {
 				leaving[m] = true
 			}
 		} else if len(members) > 0 {
-			tags, _ := b.targetTags(members)
-			f.tags = lists.Set(f.tags, tags)
+			f.tags = lists.Set(f.tags, b.tagsToKeep(members, b.snapshot.nodes.firewall(f.name)))
 		}
 	}
 	if live := b.snapshot.nodes.firewall(f.name); live != nil && len(f.tags) == 0 {

@@ -99,6 +99,15 @@ func (b *builder) wantRule(name string, ports netrange.PortSet) *forwardingRule 
 	}
 }
 
+// accessGaps notes that global access ends, unless the spec says so.
+func (b *builder) accessGaps() []provider.Gap {
+	isGlobal := func(rule *forwardingRule) bool { return rule.globalAccess }
+	if b.MembersOnly || b.Spec.GCE.GlobalAccess != nil || b.globalAccess() || !slices.ContainsFunc(b.live.rules, isGlobal) {
+		return nil
+	}
+	return []provider.Gap{{Why: "clients in other regions are cut off, although the input does not set gce.globalAccess to false"}}
+}
+
 // joinAcrossGaps joins the ranges of each protocol into wider ranges, unless a taken port lies between them.
 func joinAcrossGaps(ports, taken netrange.PortSet) []netrange.Ports {
 	var joined []netrange.Ports

@@ -8,6 +8,7 @@ import (
 	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/model"
+	"github.com/ballast/ballast/internal/netrange"
 	"github.com/ballast/ballast/internal/provider"
 	"github.com/ballast/ballast/internal/provider/backends"
 	"github.com/ballast/ballast/internal/ptr"
@@ -77,6 +78,12 @@ func (b *builder) wantProxies(parts *desiredParts) {
 		service.portName = portName(port.TargetPort)
 		proxy := &tcpProxy{object: b.wanted(kindProxy, service.name), service: service.link(), header: header}
 		parts.proxies = append(parts.proxies, proxy)
+		differs := func(live *tcpProxy) bool { return live.name == proxy.name && live.header != header }
+		if slices.ContainsFunc(b.live.proxies, differs) && !port.Stopped {
+			b.gaps = append(b.gaps, provider.Gap{
+				Ports: []netrange.Ports{model.RangeOf(port)}, Why: "the members have to change over to or from the PROXY protocol at the same moment",
+			})
+		}
 		for _, rule := range parts.rules {
 			if rule.ports.Overlaps(model.RangeOf(port)) {
 				rule.target = proxy.link()
