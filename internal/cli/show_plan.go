@@ -161,7 +161,7 @@ func subject(lb ballast.Outcome) string {
 	if isAddress(lb) {
 		return "Address " + lb.Name
 	}
-	return lb.Owner.String()
+	return fmt.Sprint(lb.Owner)
 }
 
 func pastTense(lb ballast.Outcome) string {

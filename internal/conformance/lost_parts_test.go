@@ -15,7 +15,8 @@ import (
 
 func (h *harness) deleteMatching(pattern string) {
 	h.Helper()
-	victims := lists.Filter(h.Resources(), func(r world.Resource) bool { return regexp.MustCompile(pattern).MatchString(r.Kind + "/" + r.Name) })
+	matches := regexp.MustCompile(pattern).MatchString
+	victims := lists.Filter(h.Resources(), func(r world.Resource) bool { return matches(r.Kind + "/" + r.Name) })
 	if len(victims) == 0 {
 		h.Fatalf("none of %v matches %s", h.names(), pattern)
 	}

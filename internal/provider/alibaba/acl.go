@@ -50,7 +50,7 @@ func (a *acl) key() model.Key { return model.Key{Kind: kindACL, Name: a.name} }
 // Create implements provider.Body.
 func (a *acl) Create() []provider.Edit {
 	byHand := a.manual("create it with exactly these entries: ", true)
-	create := provider.Edit{Changes: a.declared.changesFrom(nil), Write: provider.Call(a.create), Manual: byHand}
+	create := provider.Edit{Changes: a.declared.changes(), Write: provider.Call(a.create), Manual: byHand}
 	return append([]provider.Edit{create}, a.editsFrom(nil, byHand)...)
 }
 

@@ -98,7 +98,7 @@ func (b *balancer) Create() []provider.Edit {
 	if b.title.Standalone() {
 		c.AddTitle(model.Title{}, b.title)
 	}
-	return []provider.Edit{{Changes: append(c, b.declared.changesFrom(nil)...), Write: provider.Call(b.create)}}
+	return []provider.Edit{{Changes: append(c, b.declared.changes()...), Write: provider.Call(b.create)}}
 }
 
 // Update implements provider.Body.

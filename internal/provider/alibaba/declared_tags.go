@@ -48,11 +48,12 @@ func (d declaredTags) onto(others tags) tags {
 	return tagRules().Merge(others, d.values)
 }
 
-func (d declaredTags) changesFrom(live tags) model.Changes {
+// changes describes the tags of a new resource.
+func (d declaredTags) changes() model.Changes {
 	if !d.enforced {
 		return nil
 	}
-	return tagRules().Changes(live, d.values)
+	return tagRules().Changes(nil, d.values)
 }
 
 // tagTarget is a live resource as the tag calls name it. balancerID is empty for an access control list.

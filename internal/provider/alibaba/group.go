@@ -72,7 +72,7 @@ func (g *group) Create() []provider.Edit {
 		})
 		return output, err
 	}
-	create := provider.Edit{Changes: append(c, g.declared.changesFrom(nil)...), Write: provider.Call(write)}
+	create := provider.Edit{Changes: append(c, g.declared.changes()...), Write: provider.Call(write)}
 	return append([]provider.Edit{create}, g.additions(g.members[len(first):], &group{})...)
 }
 

@@ -158,7 +158,7 @@ func (l *listener) Create() []provider.Edit {
 	c.Add("access", "", l.accessText())
 	first := *l
 	first.check = l.check.atCreation(l.protocol)
-	c = slices.Concat(c, first.changesFrom(listenerSettings{}), l.drainChanges(0), l.declared.changesFrom(nil))
+	c = slices.Concat(c, first.changesFrom(listenerSettings{}), l.drainChanges(0), l.declared.changes())
 	edits := []provider.Edit{{Changes: c, Write: provider.DoWith(first.create)}}
 	if first.check != l.check {
 		edits = append(edits, provider.Edit{

@@ -458,6 +458,7 @@ resource "aws_security_group" "ballast-web-eogqb2war4tl" {
     "ballast-manager" = "terraform"
     "ballast-mark"    = "1/eogqb2war4tl/LoadBalancer/default"
     "ballast-name"    = "web"
+    "ballast-record"  = "extras=restricted-yes"
     "ballast-tags-1"  = "c7ff6dcca8b22d"
     "stage"           = "test"
     "team"            = "edge"
