@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/ballast/ballast"
+	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/sandbox/calls"
 	"github.com/ballast/ballast/internal/sandbox/world"
 )
 
@@ -146,5 +148,20 @@ func TestGCEAnApplySeesPastLaggingLists(t *testing.T) {
 		h.client = h.open(ballast.Options{})
 		h.must(h.tryDestroy(only("web")).Err())
 		h.wantResources(h.foreign)
+	})
+}
+
+// An ephemeral IP is known only from its rule, which has another name after a move.
+func TestGCEAnUnlistedRuleIsFoundAfterAMove(t *testing.T) {
+	t.Parallel()
+	gceEphemeral().forEachWrite(t, "lags", func(h *harness, n int) bool {
+		h.apply(lb{name: "web", ports: "80"})
+		moved := lb{name: "web", ports: "80", gce: v1.GCEOptions{NetworkTier: v1.GCEStandard}}
+		h.ClearCalls()
+		h.lagBehind([]lb{moved}, n)
+		if got := len(h.Addresses()); got != 2 {
+			h.Fatalf("%d addresses were allocated for one move", got)
+		}
+		return h.count(calls.Write) > n
 	})
 }

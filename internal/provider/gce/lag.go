@@ -7,8 +7,8 @@ import (
 
 	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/model"
-	"github.com/ballast/ballast/internal/netrange"
 	"github.com/ballast/ballast/internal/provider"
+	"github.com/ballast/ballast/internal/provider/naming"
 )
 
 // A list may lag behind a write, while a read by name does not. So an observation reads by name what this provider has
@@ -177,9 +177,11 @@ func (s *snapshot) expectedPassthrough(own *owned, stem string) []link {
 		if allow.priority >= denyPriority && (restricted || len(forwarded.Minus(allow.allowed)) > 0) {
 			names = append(names, stem+closedSuffix)
 		}
-		links = lists.Map(allow.allowed.Minus(forwarded).ByProtocol(), func(ports netrange.PortSet) link {
-			return s.p.regionalLink(kindRule, passthroughRuleName(stem, ports[0]))
-		})
+		for _, ports := range allow.allowed.Minus(forwarded).ByProtocol() {
+			// A rule that was made beside the one that it replaced has the next free name.
+			first := s.p.regionalLink(kindRule, passthroughRuleName(stem, ports[0]))
+			links = append(links, first, s.p.regionalLink(kindRule, naming.Free(first.name, []model.Key{first.key()})))
+		}
 	}
 	return append(links, lists.Map(names, func(name string) link { return s.p.globalLink(kindFirewall, name) })...)
 }
