@@ -71,9 +71,19 @@ func forRandomHistories(t *testing.T, play func(*history)) {
 	for _, c := range clouds() {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
+			// Timing varies, so rapid's second playing of a history may not fail again.
+			var first sync.Once
 			rapid.Check(t, func(rt *rapid.T) {
 				rapid.SyncTest(rt, func(rt *rapid.T) {
-					c.start(shrinkable{t, rt}, func(h *harness) { play(&history{harness: h, draw: rt, featureOdds: 4}) })
+					c.start(shrinkable{t, rt}, func(h *harness) {
+						this := &history{harness: h, draw: rt, featureOdds: 4}
+						defer func() {
+							if rt.Failed() {
+								first.Do(func() { t.Logf("the first failure:\n%s\nIt left: %v", &this.log, h.names()) })
+							}
+						}()
+						play(this)
+					})
 				})
 			})
 		})
@@ -92,6 +102,12 @@ type history struct {
 	meddled bool
 	// strangers lists the foreign resources that have been added.
 	strangers []string
+	log       strings.Builder
+}
+
+func (h *history) logf(format string, args ...any) {
+	h.draw.Logf(format, args...)
+	fmt.Fprintf(&h.log, format+"\n", args...)
 }
 
 func (h *history) play() {
@@ -217,10 +233,10 @@ func (h *history) applyAnEdit() {
 // note logs what a run did. Rapid shows that for a history that fails.
 func (h *history) note(result *ballast.Plan) {
 	for _, lb := range result.LoadBalancers {
-		h.draw.Logf("%s: %s at %v, impact %s, error %v", lb.Name, lb.Action, lb.Addresses, lb.Impact, lb.Err)
+		h.logf("%s: %s at %v, impact %s, error %v", lb.Name, lb.Action, lb.Addresses, lb.Impact, lb.Err)
 	}
 	for _, step := range result.Steps {
-		h.draw.Logf("  %s: %s %s %s %v for %v", step.Result, step.Action, step.Kind, step.Name, step.Changes, step.Owners)
+		h.logf("  %s: %s %s %s %v for %v", step.Result, step.Action, step.Kind, step.Name, step.Changes, step.Owners)
 	}
 }
 
@@ -275,7 +291,7 @@ func (h *history) meddle() {
 	if pick := rapid.IntRange(0, 63).Draw(h.draw, "victim"); len(ours) > 0 {
 		victim := ours[pick%len(ours)]
 		err := h.DeleteResource(victim.Cloud, victim.Kind, victim.Name)
-		h.draw.Logf("deleting %s %s: %v", victim.Kind, victim.Name, err)
+		h.logf("deleting %s %s: %v", victim.Kind, victim.Name, err)
 		h.meddled = h.meddled || err == nil
 	}
 }

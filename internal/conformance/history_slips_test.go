@@ -47,7 +47,7 @@ func slips() []slip {
 // manager's run. After every write, each load balancer has to serve just as it did.
 func (h *history) slip() {
 	s := slips()[rapid.IntRange(0, len(slips())-1).Draw(h.draw, "slip")]
-	h.draw.Logf("the slip is: %s", s.name)
+	h.logf("the slip is: %s", s.name)
 	h.declared = lists.Map(h.declared, func(l lb) lb {
 		if s.prepare != nil {
 			s.prepare(&l)
