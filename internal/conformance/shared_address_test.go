@@ -179,3 +179,25 @@ func TestAShareKeepsTheAddressThatItsPlanChose(t *testing.T) {
 		h.wantAddress("a", ip)
 	})
 }
+
+// A sharer whose move away was killed is on two addresses, one of which another load balancer now has to itself.
+func TestAHalfMovedSharerNeverSharesUnasked(t *testing.T) {
+	t.Parallel()
+	for _, c := range []cloud{gceEphemeral(), azureFloating(), alibabaServerGroup()} {
+		for _, share := range []string{"", "edge"} {
+			c.forEachWrite(t, "then "+share, func(h *harness, n int) bool {
+				a, b := lb{name: "a", ports: "80", shared: "edge"}, lb{name: "b", ports: "81", shared: "edge"}
+				h.apply(a, b)
+				a.shared, b.shared, b.retain = "", "", true
+				killed := h.killApplyAfter(n, []lb{a, b})
+				h.retaining, b.shared = true, share
+				h.apply(a, b)
+				h.checkConverged(a, b)
+				if at := h.addresses(); at["a"] == at["b"] {
+					h.Fatalf("both are at %s", at["a"])
+				}
+				return killed
+			})
+		}
+	}
+}

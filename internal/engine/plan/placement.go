@@ -106,7 +106,8 @@ func (p *placer) keep(s *Side) *provider.Address {
 	})
 	for _, a := range has {
 		// A side that is on both an address of its own and a shared address was interrupted while joining or leaving the share.
-		byName := a.Title.Share != "" || p.Live.Sides[s.Owner].Record.Share != ""
+		brought := !a.Title.IsZero() && slices.ContainsFunc(p.arriving[a], func(other *Side) bool { return other.Spec.SharedAddress != "" })
+		byName := a.Title.Share != "" || p.Live.Sides[s.Owner].Record.Share != "" || brought
 		crowded := len(a.Users) > 1 || a.Title.Share != ""
 		// Once a plan has let it keep a shared address, those that are still on that are leaving.
 		leftToOthers := own != nil && crowded || byName && len(p.othersOn(a, s)) > 0 && !slices.Contains(s.Joins, a.IP)

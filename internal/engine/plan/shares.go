@@ -161,7 +161,16 @@ func (h *share) named(current *provider.Address) (target *provider.Address, refe
 
 // brings returns the address that a side could give the share, or nil.
 func (h *share) brings(s *Side) *provider.Address {
-	return lists.Find(h.addressesOf(s), func(a *provider.Address) bool { return a.Title.Share == "" || len(h.staying(a)) == 0 })
+	return lists.Find(h.addressesOf(s), func(a *provider.Address) bool {
+		return !h.isKeptAlone(a) && (a.Title.Share == "" || len(h.staying(a)) == 0)
+	})
+}
+
+// isKeptAlone reports whether an address is a part of a load balancer in the plan that has it to itself from now on.
+// A former sharer may still be on it, if its move has failed.
+func (h *share) isKeptAlone(a *provider.Address) bool {
+	holder := h.acting[a.Title.Owner]
+	return isPart(a) && holder != nil && holder.Spec != nil && holder.Spec.SharedAddress == "" && holder.Spec.Address == "" && holder.fits(a)
 }
 
 // brought chooses the address of a new share. That is the address of a side which may not move, if there is one.
