@@ -69,7 +69,7 @@ test-live:
 	bin/conformance.test -test.v -test.run "^TestLive\$$/$$SCENARIO" -live "$(CLOUD)" $(if $(VMS),-live-vms "$(VMS)") -live-addresses "$(ADDRESSES)"
 
 sweep:
-	go test -count 1 -timeout 8h ./internal/conformance -run '^TestCrashSweep$$' -sweep-share $(or $(SHARE),1)
+	go test -count 1 -timeout 8h ./internal/conformance -run '^TestCrashSweep$$/^($(or $(ON),.*))$$' -sweep-share $(or $(SHARE),1)
 
 histories:
 	go test -count 1 -timeout 8h ./internal/conformance -run '^TestRandomHistories$$' -histories $(or $(HISTORIES),10000)
