@@ -17,7 +17,7 @@ import (
 	"github.com/ballast/ballast/internal/testing/kube"
 )
 
-var harnessSample = regexp.MustCompile(`^(add and remove a port|source ranges|members|internal|retained and taken back|.*user.*)$`)
+var harnessSample = regexp.MustCompile(`^(add and remove a port|source ranges|members|internal|retained and taken back)$`)
 
 // TestTheLiveHarness gives make test-live's harness a Cloud file with a sandbox's endpoint.
 func TestTheLiveHarness(t *testing.T) {
@@ -44,7 +44,9 @@ func (c cloud) playLive(t *testing.T) {
 	before := h.Resources()
 	a := openAccount(t, file, "vm-7,vm-6,vm-5,vm-4,vm-3,vm-2", addresses)
 	// These run in real time, and TestScenarios has them all. A few of each kind test the harness.
-	a.play(t.Context(), t, lists.Filter(allScenarios(), func(s scenario) bool { return harnessSample.MatchString(s.name) }))
+	a.play(t.Context(), t, lists.Filter(allScenarios(), func(s scenario) bool {
+		return harnessSample.MatchString(s.name) || addresses != "" && strings.Contains(s.name, "user")
+	}))
 	h.wantResources(before)
 	// The scenarios' ports are low, and only root can bind those.
 	if a.writes.Load() == 0 || a.watched.Load() == 0 && os.Geteuid() == 0 && runtime.GOOS == "linux" {
