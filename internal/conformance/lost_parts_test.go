@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/ballast/ballast"
@@ -47,6 +48,59 @@ func TestClosingAPortByHandDoesNotOpenItToEveryone(t *testing.T) {
 		}
 		h.must(h.unconsented(open).Err())
 		h.checkConverged(open)
+	})
+}
+
+// deleteOneOf deletes one of the resources that nothing else uses, and reports whether there was one.
+func (h *harness) deleteOneOf(resources []world.Resource) bool {
+	for _, r := range resources {
+		if h.DeleteResource(r.Cloud, r.Kind, r.Name) == nil {
+			h.settle()
+			return true
+		}
+	}
+	return false
+}
+
+func TestDeletingAnInternalLoadBalancerByHandDoesNotMakeItPublic(t *testing.T) {
+	onClouds(t, cloudsWith(provider.Internal), func(h *harness) {
+		before, inside := h.names(), lb{name: "web", ports: "80", internal: true}
+		slip := request(lb{name: "web", ports: "80"})
+		slip.LoadBalancers[0].Status.Address = h.apply(inside).LoadBalancers[0].Address
+		isOurs := func(r world.Resource) bool { return !slices.Contains(before, r.Kind+"/"+r.Name) }
+		for h.deleteOneOf(lists.Filter(h.Resources(), isOurs)) {
+			h.wantError(h.sync(ballast.Batch{Declared: slip})["web"].Err, "held", "it is internal")
+		}
+		if left := lists.Without(h.names(), before); len(left) > 0 {
+			h.Fatalf("%v could not be deleted", left)
+		}
+		undone := request(inside)
+		undone.LoadBalancers[0].Status = slip.LoadBalancers[0].Status
+		h.must(h.sync(ballast.Batch{Declared: undone})["web"].Err)
+		h.checkConverged(inside)
+	})
+}
+
+// With no status, the evidence is whatever remains in the cloud.
+func TestWhatRemainsOfAnInternalLoadBalancerHoldsASlip(t *testing.T) {
+	onClouds(t, []cloud{gceEndpointGroups(), azureByIP(), azureFloating(), awsNetwork()}, func(h *harness) {
+		h.apply(lb{name: "web", ports: "80", internal: true})
+		h.deleteMatching("^(loadBalancers|forwardingRules)/")
+		if h.cloud.spec.GCE != nil {
+			h.deleteMatching("^(addresses|firewalls)/ballast-web")
+		}
+		h.wantError(h.sync(ballast.Batch{Declared: request(lb{name: "web", ports: "80"})})["web"].Err, "held", "it is internal")
+	})
+}
+
+func TestADeletedPublicLoadBalancerComesBackWithNoConsent(t *testing.T) {
+	onEveryCloud(t, func(h *harness) {
+		web := lb{name: "web", ports: "80"}
+		published := request(web)
+		published.LoadBalancers[0].Status.Address = h.apply(web).LoadBalancers[0].Address
+		h.destroyAll()
+		h.must(h.sync(ballast.Batch{Declared: published})["web"].Err)
+		h.checkConverged(web)
 	})
 }
 

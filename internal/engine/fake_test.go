@@ -135,6 +135,7 @@ func (s fakeSnapshot) LoadBalancers() (all []provider.LiveLoadBalancer) {
 func (fakeSnapshot) RunningOperations(model.Owner) []provider.Operation { return nil }
 
 func (fakeSnapshot) Serving(model.Owner) provider.Serving { return provider.Serving{} }
+func (fakeSnapshot) Network() []string                    { return nil }
 
 func (s fakeSnapshot) Describe(intents []model.Intent) []provider.Desired {
 	designs := make([]provider.Desired, len(intents))

@@ -20,8 +20,8 @@ type Intent struct {
 	// MovedFrom names the load balancer that this one takes over, unless it has one already. Its Kind may be empty.
 	// Successor is the reverse: a declaration that names this load balancer in MovedFrom.
 	MovedFrom, Successor Owner
-	// Published is set if the declaration's status shows an address, so that it has had a load balancer.
-	Published bool
+	// Published is the address in the declaration's status, which shows that it has had a load balancer.
+	Published string
 	// Withdrawn, if set, is the spec of a load balancer that is deleted. Only what it says of the address counts.
 	Withdrawn *Spec
 	// ReleaseAddress has a deletion free the addresses that are retained for the load balancer.

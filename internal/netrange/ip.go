@@ -12,6 +12,9 @@ const (
 	AllIPv6 = "::/0"
 )
 
+// Private returns the IPv4 ranges that are set aside for private networks.
+func Private() []string { return []string{"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"} }
+
 // Parse reads a range or a bare address. Other text, such as a service tag, gives a prefix that overlaps nothing.
 func Parse(text string) netip.Prefix {
 	if address, err := netip.ParseAddr(text); err == nil {

@@ -67,6 +67,8 @@ type Snapshot interface {
 	Describe(intents []model.Intent) []Desired
 	// Serving describes a load balancer as its clients meet it. It is zero if there is none.
 	Serving(owner model.Owner) Serving
+	// Network lists the ranges from which internal load balancers get their addresses. It is empty if they could not be read.
+	Network() []string
 }
 
 // Addresser is a Snapshot on which addresses can be shared and retained.

@@ -90,7 +90,7 @@ func (cl Cluster) Convert(svc, live *corev1.Service) *spec.Checked {
 		Backends:        cl.backends,
 		SessionAffinity: v1.SessionAffinity(svc.Spec.SessionAffinity),
 	}
-	c.Published = c.Origin.Address != ""
+	c.Published = c.Origin.Address
 	c.Spec.Nodes = cl.absent
 	c.Approval = Approval(svc.Annotations)
 	if len(svc.Spec.LoadBalancerSourceRanges) > 0 {

@@ -48,8 +48,8 @@ type Checked struct {
 	Origin model.Origin
 	// MovedFrom names the load balancer that it takes over. Its Kind may be empty.
 	MovedFrom model.Owner
-	// Published is set if its status shows an address.
-	Published bool
+	// Published is the address in its status.
+	Published string
 	// UID is the object's UID, and Approval is its approval token. Either may be empty.
 	UID, Approval string
 }
@@ -74,7 +74,7 @@ func FromLoadBalancer(lb *v1.LoadBalancer) *Checked {
 	c := &Checked{
 		Owner: OwnerOf(v1.KindLoadBalancer, lb.Namespace, lb.Name),
 		Spec:  model.Spec{LoadBalancerSpec: lb.Spec},
-		UID:   string(lb.UID), Published: lb.Status.Address != "",
+		UID:   string(lb.UID), Published: lb.Status.Address,
 	}
 	c.Normalize()
 	c.checkBackends()

@@ -56,11 +56,26 @@ func (g *Graph) assessSides(item *Item) {
 		if !exists {
 			live = g.Live.Serving(item.Owner) // a new side is judged by who could connect to the other
 		}
+		if existing.Address() == "" && g.Live.inNetwork(cmp.Or(cmp.Or(live.Addresses...), item.Published)) {
+			live.Internal = true // its frontend is gone, and only the address that it had shows this
+		}
 		if !s.Record.Closed {
 			s.assessClients(live, existing)
 		}
 	}
 	item.closes = lists.Map(netrange.NewPortSet(closed...), netrange.Ports.String)
+}
+
+// inNetwork reports whether an address is one that only an internal load balancer can have.
+func (inv *Inventory) inNetwork(address string) bool {
+	if address == "" {
+		return false
+	}
+	ranges := inv.Snapshot.Network()
+	if len(ranges) == 0 {
+		ranges = netrange.Private()
+	}
+	return netrange.AllWithin([]string{address}, ranges)
 }
 
 func (s *Side) assessAddress(live provider.Serving, existing provider.LiveLoadBalancer, book *addressBook) {

@@ -44,6 +44,7 @@ func (s snapshot) Resources() []provider.Resource                   { return lis
 func (snapshot) LoadBalancers() []provider.LiveLoadBalancer         { return nil }
 func (snapshot) RunningOperations(model.Owner) []provider.Operation { return nil }
 func (snapshot) Serving(model.Owner) provider.Serving               { return provider.Serving{} }
+func (snapshot) Network() []string                                  { return nil }
 
 func (s snapshot) Describe([]model.Intent) []provider.Desired {
 	return []provider.Desired{{Resources: lists.Map(s.wanted, part.resource)}}

@@ -83,7 +83,7 @@ func StillDeclaredError(old model.Owner) error {
 // declaration that has never had a load balancer only uses the name again.
 func (inv *Inventory) hasMoved(intent model.Intent) bool {
 	_, exists := inv.Balancers[intent.Owner]
-	return !exists && inv.Balancers[intent.Successor].Record.Alias.Serial > 0 && (intent.Published || intent.Spec == nil)
+	return !exists && inv.Balancers[intent.Successor].Record.Alias.Serial > 0 && (intent.Published != "" || intent.Spec == nil)
 }
 
 // applyMove prepares both ends of a rename: the new name stores its alias, and the old name is left alone.

@@ -15,7 +15,7 @@ func apiCalls() []provider.APICall {
 		"DescribeLoadBalancers", "DescribeLoadBalancerAttribute", "DescribeLoadBalancerListeners",
 		"DescribeLoadBalancerTCPListenerAttribute", "DescribeLoadBalancerUDPListenerAttribute",
 		"DescribeVServerGroups", "DescribeVServerGroupAttribute", "DescribeAccessControlLists", "DescribeAccessControlListAttribute",
-		describeRegions, describeVSwitches, // only init and check make these
+		describeRegions, describeVSwitches, // Ballast can do without these
 	}
 	createsWithTags := []string{
 		"CreateLoadBalancer", "CreateVServerGroup", "CreateAccessControlList", "CreateLoadBalancerTCPListener", "CreateLoadBalancerUDPListener",

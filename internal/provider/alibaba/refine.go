@@ -17,8 +17,25 @@ func (s *snapshot) Refine(ctx context.Context, intents []model.Intent) provider.
 		intents[i].Record = s.ownedBy(intents[i].Owner).record() // a change of the record alone needs no further read
 		intents[i].Placement.IP = s.likelyAddress(intents[i])
 	}
-	return s.confirmChanging(ctx, intents).withQuotas(ctx, intents).withIPv6Offer(ctx, intents)
+	return s.confirmChanging(ctx, intents).withQuotas(ctx, intents).withIPv6Offer(ctx, intents).withNetwork(ctx, intents)
 }
+
+// withNetwork returns a view that knows the vSwitches' ranges, if only they can show that a deleted load balancer was internal.
+func (s *snapshot) withNetwork(ctx context.Context, intents []model.Intent) *snapshot {
+	isGone := func(intent model.Intent) bool {
+		return intent.Spec != nil && intent.Published != "" && len(s.ownedBy(intent.Owner.Base()).placements) == 0
+	}
+	if !slices.ContainsFunc(intents, isGone) {
+		return s
+	}
+	vswitches, _ := s.p.listVSwitches(ctx) // the engine allows for ranges that could not be read
+	view := *s
+	view.network = lists.Map(vswitches, func(v wireVSwitch) string { return v.CidrBlock })
+	return &view
+}
+
+// Network implements provider.Snapshot.
+func (s *snapshot) Network() []string { return s.network }
 
 // likelyAddress returns the shared address that the engine is about to give a newcomer, or "".
 func (s *snapshot) likelyAddress(intent model.Intent) string {

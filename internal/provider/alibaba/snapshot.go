@@ -39,6 +39,8 @@ type snapshot struct {
 	quotas *quotas
 	// ipv6Offer is zero unless some load balancer may need a new IPv6 address.
 	ipv6Offer ipv6Offer
+	// network is empty unless some load balancer has had an address, and is gone.
+	network []string
 	// unidentified lists the guests that may have been renamed, and whose records could not be read.
 	unidentified []*placement
 }

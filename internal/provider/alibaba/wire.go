@@ -109,6 +109,7 @@ type wireInstance struct {
 
 type wireVSwitch struct {
 	VSwitchID, VpcID        string
+	CidrBlock               string
 	AvailableIPAddressCount int
 }
 

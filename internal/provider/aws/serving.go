@@ -50,6 +50,11 @@ func (s *snapshot) Serving(owner model.Owner) provider.Serving {
 	return serving
 }
 
+// Network implements provider.Snapshot.
+func (s *snapshot) Network() []string {
+	return lists.Map(s.subnets, func(n *subnet) string { return n.cidr.String() })
+}
+
 // readError says why an owner's parts are not known, if they are not.
 func (s *snapshot) readError(owner model.Owner) error {
 	if id := s.names.ID(owner); s.observed.includes(id) || s.owned[owner] == nil {

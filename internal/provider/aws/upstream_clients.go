@@ -30,7 +30,7 @@ func (g *targetGroup) memberPorts() netrange.PortSet {
 // clientRules returns the rules of some VMs that let an NLB's clients reach some of their ports.
 // A rule for a prefix list, and a group that cannot be read, could admit anyone.
 func (s *snapshot) clientRules(lb *balancer, members []*vm, ports netrange.PortSet) (rules []describedRule) {
-	private := append(lists.Map(s.subnets, func(n *subnet) string { return n.cidr.String() }), "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
+	private := append(s.Network(), netrange.Private()...)
 	anyone := describedRule{rule: rule{protocol: allProtocols, cidr: everyone}}
 	var ids []string
 	for _, v := range members {

@@ -32,8 +32,21 @@ func (s *snapshot) addressOf(own *owned) provider.Serving {
 		serving.Addresses = []string{s.rememberedAddress(own)}
 		onlyRulesLeft := len(ptr.Value(own.security).rules) > 0 && len(own.frontends)+len(own.publicIPs) == 0
 		serving.AddressLost = onlyRulesLeft && serving.Addresses[0] == ""
+		serving.Internal = serving.Internal || onlyRulesLeft && slices.ContainsFunc(own.security.rules, securityRule.admitsOnlyTheNetwork)
 	}
 	return serving
+}
+
+func (r securityRule) admitsOnlyTheNetwork() bool {
+	return r.admitsClients() && slices.Equal(r.sources, []string{virtualNetworkTag})
+}
+
+// Network implements provider.Snapshot.
+func (s *snapshot) Network() (ranges []string) {
+	for _, subnet := range s.subnets {
+		ranges = append(ranges, rangesOf(*subnet)...)
+	}
+	return ranges
 }
 
 // rememberedAddress returns the address that the security rules name under floating IP, or "". Those rules

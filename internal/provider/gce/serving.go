@@ -67,14 +67,18 @@ func (s *snapshot) addressOf(own *owned) provider.Serving {
 	if current := own.frontends(); len(current) > 0 {
 		return provider.Serving{Addresses: []string{current[0].ip.Known}, Internal: current[0].internal()}
 	}
+	internal := slices.ContainsFunc(own.services, func(service *backendService) bool { return service.scheme == internalScheme })
 	// The address and the rules have been deleted, so only the firewalls still have the IP. If Ballast may
 	// not write firewalls, they also remain after a destroy, and prove nothing.
 	f := lists.Find(own.firewalls, func(f *firewall) bool { return len(f.destinations) > 0 && !f.isProxyPart() })
 	if f == nil || !model.Writes(s.p.firewalls) {
-		return provider.Serving{}
+		return provider.Serving{Internal: internal}
 	}
-	return provider.Serving{Addresses: []string{f.destinations[0].Known}}
+	return provider.Serving{Addresses: []string{f.destinations[0].Known}, Internal: internal}
 }
+
+// Network implements provider.Snapshot.
+func (s *snapshot) Network() []string { return s.subnetRanges }
 
 // currentProbe returns nil unless a rule leads to a pool or service with a check.
 func (s *snapshot) currentProbe(own *owned) *backends.Probe {

@@ -26,6 +26,8 @@ type snapshot struct {
 	adoptions adoptions
 	// subnets names our network's subnetworks in the region. It is empty if we may not list them.
 	subnets []string
+	// subnetRanges lists their IPv4 ranges.
+	subnetRanges []string
 	// ipv6Access has each subnetwork's ipv6AccessType, which is empty if it has no IPv6.
 	ipv6Access map[string]string
 
@@ -73,6 +75,7 @@ func newSnapshot(p *Provider, o *observation, pending ...mark) *snapshot {
 	for _, subnet := range o.subnets {
 		if p.isOurNetwork(subnet.Network) && holdsVMs(subnet) {
 			s.subnets = append(s.subnets, subnet.Name)
+			s.subnetRanges = append(s.subnetRanges, subnet.IpCidrRange)
 			s.ipv6Access[subnet.Name] = subnet.Ipv6AccessType
 		}
 	}
