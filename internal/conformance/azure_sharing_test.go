@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -128,4 +130,48 @@ func TestAzureMembersLeaveAPoolAfterAUserThatIsSlowToLeaveIt(t *testing.T) {
 		h.apply(mover, stayer)
 		h.checkConverged(mover, stayer)
 	})
+}
+
+// Two runs choose different addresses for one load balancer. Both write the same record, which names its frontend.
+func TestAzureTwoRunsLeaveNoFrontendWithoutARecord(t *testing.T) {
+	azureFloating().run(t, func(h *harness) {
+		alone := lb{name: "web", ports: "80/stopped", policy: cluster}
+		sharing := alone
+		sharing.shared = "edge"
+		var first sync.Once
+		overtaken := h.open(ballast.Options{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+			if isWrite(r) {
+				first.Do(func() { applyAs(h.Context(), h.client, []lb{sharing}) })
+			}
+			return h.Transport().RoundTrip(r)
+		})})
+		applyAs(h.Context(), overtaken, []lb{alone})
+		h.apply(alone)
+		h.checkConverged(alone)
+		if frontends := h.azureGet(h.azureBalancer()).Properties.FrontendIPConfigurations; len(frontends) != 1 {
+			h.Fatalf("it has the frontends %+v", frontends)
+		}
+	})
+}
+
+// A family that admits nobody has no rules, so once its record is gone nothing says whose its frontend is.
+func TestAzureAFrontendWithoutARecordIsUsedAgainOrDeleted(t *testing.T) {
+	web := lb{name: "web", ports: "80", policy: cluster, shared: "edge", families: "46", sources: []string{office}}
+	for name, next := range map[string][]lb{"used again": {web}, "deleted": nil} {
+		t.Run(name, func(t *testing.T) {
+			azureFloating().run(t, func(h *harness) {
+				addresses := h.apply(web).LoadBalancers[0].Addresses
+				h.azureEdit(h.azureBalancer(), func(_, properties map[string]any) {
+					properties["probes"] = slices.DeleteFunc(properties["probes"].([]any), func(probe any) bool {
+						return strings.Contains(probe.(map[string]any)["name"].(string), "ipv6")
+					})
+				})
+				h.settle()
+				if next != nil && !slices.Equal(h.apply(next...).LoadBalancers[0].Addresses, addresses) {
+					h.Fatalf("it has left the addresses %v", addresses)
+				}
+				h.destroyAll()
+			})
+		})
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/ballast/ballast/internal/model"
 	"github.com/ballast/ballast/internal/provider"
 	"github.com/ballast/ballast/internal/provider/naming"
+	"github.com/ballast/ballast/internal/retry"
 )
 
 // frontend is one owner's place on a site, with its record. The first creates the site, and the last deletes it.
@@ -103,8 +104,8 @@ func (f *frontend) pin() provider.Edit {
 	}
 }
 
-// add returns the patch that creates the frontend. It fails if another manager
-// has created the frontend since the plan was made.
+// add returns the patch that creates the frontend. It fails if another manager has created the frontend since the
+// plan was made, or if another run has stored the record for another site. That site would be left with no record.
 func (f *frontend) add() provider.Patch {
 	p := f.part(false)
 	put := p.apply
@@ -114,6 +115,9 @@ func (f *frontend) add() provider.Patch {
 			if err := f.mark.checkManager(recorded); err != nil {
 				return err
 			}
+		}
+		if at := cmp.Or(recorded.frontend, f.seat); !recorded.owner.IsZero() && at != f.name && balancer.item(frontendList, at) != nil {
+			return retry.Errorf(retry.Conflict, "it has been put on the frontend %s since the plan was made", at)
 		}
 		return put(balancer)
 	}

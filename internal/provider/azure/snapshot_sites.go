@@ -162,6 +162,12 @@ func (s *snapshot) frontends() []*frontend {
 // isOurs reports whether one of the cluster's load balancers is on a live site, or has retained it.
 func (s *site) isOurs() bool { return s != nil && (len(s.users) > 0 || !s.title.IsZero()) }
 
+// isVacant reports whether a site has a name and a public IP of ours, and nobody on it, as when its last record was deleted.
+func (s *snapshot) isVacant(at *site) bool {
+	_, named := s.p.names.IDIn(at.name)
+	return named && !at.isOurs() && ptr.Value(s.publicIP(at.publicIPID)).ours && len(s.rulesOn(at)) == 0
+}
+
 // siteAt returns the site that has an address, or nil.
 func (s *snapshot) siteAt(address string) *site {
 	return lists.Find(s.sites, func(at *site) bool { return address != "" && at.address == address })

@@ -115,7 +115,7 @@ func (b *builder) existingSite(wanted *site) *site {
 	return lists.Find(b.snapshot.sites, func(at *site) bool {
 		// A run that was killed may have made a private address, and put nobody on it yet.
 		named := !b.internal || wanted.address != "" || len(at.users) == 0 && at.title == b.Placement.Title
-		return at.isOurs() && named && at.sameAddress(wanted)
+		return (at.isOurs() || b.snapshot.isVacant(at)) && named && at.sameAddress(wanted)
 	})
 }
 
