@@ -201,3 +201,24 @@ func TestAHalfMovedSharerNeverSharesUnasked(t *testing.T) {
 		}
 	}
 }
+
+// The share's last user keeps its address, and fails to take the share's name off it. The newcomer fails too, and plans again.
+func TestANewcomerNeverJoinsTheAddressThatItsPlanPassedOver(t *testing.T) {
+	// Either of them may make the first write.
+	for _, effects := range [][]calls.Effect{{calls.Deny, calls.FailLate}, {calls.FailLate, calls.Deny}} {
+		t.Run(string(effects[0]), func(t *testing.T) {
+			onSharingClouds(t, func(h *harness) {
+				a, b := lb{name: "a", ports: "80", pool: "all", shared: "edge"}, lb{name: "b", ports: "81", pool: "all", shared: "edge"}
+				ip := h.apply(a).LoadBalancers[0].Address
+				a.shared = ""
+				for _, effect := range effects {
+					h.fault(calls.Fault{Class: calls.Write, Effect: effect})
+				}
+				h.unconsented(a, b)
+				if now := h.addresses(); now["a"] != ip || now["b"] == ip {
+					h.Fatalf("a was at %s, and the addresses are now %v", ip, now)
+				}
+			})
+		})
+	}
+}

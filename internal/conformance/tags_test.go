@@ -150,3 +150,18 @@ func TestAsManyTagsAsThePlanAcceptsFit(t *testing.T) {
 		h.checkConverged(web)
 	})
 }
+
+func TestTheTagsOfARetainedAddressDoNotFollowAHolderThatHasLeft(t *testing.T) {
+	onClouds(t, cloudsWith(provider.SharedAddress, provider.RetainedAddress), func(h *harness) {
+		a, c := lb{name: "a", ports: "80", pool: "all", shared: "edge"}, lb{name: "c", ports: "82", pool: "all", shared: "edge", retain: true}
+		h.apply(a, c)
+		c.shared, c.retain, c.tags = "", false, tagSet{"team": "c"}
+		h.apply(a, c)
+		a.shared = ""
+		h.apply(a, c)
+		h.checkConverged(a, c)
+		c.tags = tagSet{"team": "d"}
+		h.apply(a, c)
+		h.checkConverged(a, c)
+	})
+}

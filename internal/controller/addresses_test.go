@@ -52,6 +52,23 @@ func TestServicesShareRenameAndRetainAnAddress(t *testing.T) {
 	})
 }
 
+func TestAnOrphanThatHasASuccessorIsNotDeleted(t *testing.T) {
+	c := on(t, "gce")
+	first := c.start()
+	web := c.service("web", 8080)
+	ip := c.serve(web)
+	first.stop()
+	c.Edit(web, func() { web.Finalizers = nil })
+	c.Delete(web)
+	shop := c.annotated("shop", 8080, "movedFrom", "web")
+	c.Create(shop)
+
+	c.start("--delete-orphans")
+	c.awaitReady(shop)
+	c.wantAddress(c.AwaitAddress(shop), ip)
+	c.remove(shop)
+}
+
 // Helm creates the new object and deletes the old one in one sync, perhaps while the controller is down.
 func TestATeardownLooksForItsSuccessor(t *testing.T) {
 	c := on(t, "gce")
