@@ -10,10 +10,12 @@ type Intent struct {
 	Owner Owner
 	// Spec is nil if the load balancer is to be deleted or released.
 	Spec *Spec
-	// Release gives the load balancer up. If it was adopted, it is left so that the upstream controller can take
-	// it back, unless AsItIs is set. Return, if set, is the spec by which its parts may be rebuilt for that.
-	Release, AsItIs bool
-	Return          *Spec
+	// Release stops managing the load balancer. An adopted one is left so that the upstream controller can take it back.
+	Release bool
+	// AsItIs makes a release skip that preparation.
+	AsItIs bool
+	// Return, if set, is the spec from which a release may rebuild parts for the upstream controller.
+	Return *Spec
 	// Adopt takes the load balancer over from an upstream controller or another manager.
 	Adopt  bool
 	Origin Origin
@@ -28,9 +30,9 @@ type Intent struct {
 	ReleaseAddress bool
 	// MayMove is set if a reviewer has agreed to a new address. Where sharers have several, that decides which one stays.
 	MayMove bool
-	// Joins lists the shared addresses that an approved plan has chosen, or for a deletion frees, so that later rounds do the same.
+	// Joins lists the shared IPs that the approved plan uses or, in a deletion, frees. Later rounds keep to that choice.
 	Joins []string
-	// Passes lists the addresses of its share that an approved plan has passed over for a new one.
+	// Passes lists the shared IPs that the approved plan has rejected in favour of a new address. Later rounds do not choose them.
 	Passes []string
 	// Lifecycle says what is done about differences, a deletion included.
 	Lifecycle v1.Lifecycle
@@ -45,7 +47,9 @@ type Intent struct {
 	// the intent is invalid or refused. Its other fields may be invalid.
 	Follow *Spec
 
-	// Record is what the provider is to store. The engine fills in this field and the next five.
+	// The engine fills in the fields from Record to Claimed.
+
+	// Record is what the provider is to store.
 	Record Record
 	// Placement says which address to be on.
 	Placement Placement

@@ -19,6 +19,11 @@ func FieldErrorf(field, format string, args ...any) error {
 	return &FieldError{Field: field, Message: fmt.Sprintf(format, args...)}
 }
 
+// AddressErrorf returns a FieldError for spec.address.
+func AddressErrorf(format string, args ...any) error {
+	return FieldErrorf("spec.address", format, args...)
+}
+
 // Problems collects the FieldErrors of one declaration.
 type Problems []*FieldError
 

@@ -15,10 +15,10 @@ type Spec struct {
 	// SharedCheck says that the health check asks about the VM rather than about
 	// this load balancer, and is the same for every spec that sets it.
 	SharedCheck bool
-	// CheckFindsPods says that only the health check keeps traffic from the Nodes that would drop it, as under the policy Local.
-	CheckFindsPods bool
 	// Local says that the health check is that of a Service with the policy Local.
 	Local bool
+	// CheckFindsPods is set if Local is, and Nodes without a pod are members too. Only the check then keeps traffic from them.
+	CheckFindsPods bool
 	// PortChecks, if set, has for each port the check that the upstream controller would make by default. An
 	// adopted load balancer may keep those. A check's port is 0 where there is none, or it is not known.
 	PortChecks []v1.HealthCheck

@@ -2,7 +2,9 @@ package provider
 
 import (
 	"context"
+	"slices"
 
+	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/model"
 )
 
@@ -49,4 +51,15 @@ type Pathfinder interface {
 	// Obstacles has a finding for each thing that is or may be in the way, and that an apply would not
 	// remove. It is empty if the way is clear. desired is what Describe gave for the intent, which is one side.
 	Obstacles(ctx context.Context, intent model.Intent, desired Desired) []model.Finding
+}
+
+// UnneededForFirewalls returns those of the permissions to read and write firewalls that their lifecycle does without.
+func UnneededForFirewalls(lifecycle v1.Lifecycle, reads, writes []string) []string {
+	switch {
+	case readsAreOptional(lifecycle):
+		return slices.Concat(writes, reads)
+	case !model.Writes(lifecycle):
+		return writes
+	}
+	return nil
 }

@@ -1,6 +1,8 @@
 package provider
 
 import (
+	"strings"
+
 	"github.com/ballast/ballast/internal/model"
 	"github.com/ballast/ballast/internal/provider/backends"
 )
@@ -64,4 +66,12 @@ type Manual struct {
 	// Required is set if the load balancer would be more open than declared without
 	// the edit. Leaving the edit undone is then an error under every lifecycle.
 	Required bool
+}
+
+// RunCommands words shell commands as a Manual's instructions. It returns "" if there are none.
+func RunCommands(commands []string) string {
+	if len(commands) == 0 {
+		return ""
+	}
+	return "run: " + strings.Join(commands, " && ")
 }

@@ -10,7 +10,11 @@ import (
 // MayNotRead reports whether err is a refusal to read firewalls that their
 // lifecycle allows for. They then count as absent.
 func MayNotRead(firewalls v1.Lifecycle, err error) bool {
-	return retry.ClassOf(err) == retry.Denied && (firewalls == v1.LifecycleIgnore || firewalls == v1.LifecycleBestEffort)
+	return retry.ClassOf(err) == retry.Denied && readsAreOptional(firewalls)
+}
+
+func readsAreOptional(firewalls v1.Lifecycle) bool {
+	return firewalls == v1.LifecycleIgnore || firewalls == v1.LifecycleBestEffort
 }
 
 type needsOthersError struct{ error }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/model"
 	"github.com/ballast/ballast/internal/ptr"
 )
@@ -62,9 +63,8 @@ func CheckPools(all []*Checked) {
 }
 
 func sameMembers(a, b v1.Backends) bool {
-	set := func(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
-	return maps.Equal(a.Selector, b.Selector) && slices.Equal(set(a.Instances), set(b.Instances)) &&
-		slices.Equal(set(a.Exclude), set(b.Exclude))
+	return maps.Equal(a.Selector, b.Selector) && slices.Equal(lists.Set(a.Instances), lists.Set(b.Instances)) &&
+		slices.Equal(lists.Set(a.Exclude), lists.Set(b.Exclude))
 }
 
 // longestHealthTimeout keeps a mistyped unit from holding a run for days.

@@ -178,7 +178,7 @@ func (p *placer) checkArrival(s *Side) error {
 	case title.IsZero(), slices.Contains(p.book.of[s.Owner], a):
 		return nil
 	case title.Owner.Namespace != s.Owner.Namespace:
-		return refuseAddress("%s is %s, and an address that Ballast allocated stays within its namespace", a.IP, title)
+		return model.AddressErrorf("%s is %s, and an address that Ballast allocated stays within its namespace", a.IP, title)
 	case isOthers && (len(a.Users) == 0 || s.takesOver) && !s.Adopt:
 		return fmt.Errorf("%s is %s, and this run is %q; to take it over, %s", a.IP, title, p.Manager, howToAdopt)
 	case s.Record.Manager != model.Terraform && slices.ContainsFunc(p.staying(a), p.isTerraforms):
@@ -191,16 +191,12 @@ func (p *placer) checkArrival(s *Side) error {
 	case slices.Contains(s.Joins, a.IP):
 		return provider.NeedsOthersApplied(fmt.Errorf("%s is still %s alone; apply both together", a.IP, title))
 	case title.Share != "":
-		return refuseAddress("%s is %s; to join, give that as its sharedAddress", a.IP, title)
+		return model.AddressErrorf("%s is %s; to join, give that as its sharedAddress", a.IP, title)
 	}
-	return refuseAddress("%s belongs to %s; to share it, give both one sharedAddress, or to rename that one, use ballast.dev/movedFrom",
+	return model.AddressErrorf("%s belongs to %s; to share it, give both one sharedAddress, or to rename that one, use ballast.dev/movedFrom",
 		a.IP, title.Owner.Base())
 }
 
 func (p *placer) isTerraforms(side model.Owner) bool {
 	return p.recordFor(side).Manager == model.Terraform
-}
-
-func refuseAddress(format string, args ...any) error {
-	return model.FieldErrorf("spec.address", format, args...)
 }

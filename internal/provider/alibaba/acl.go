@@ -77,8 +77,8 @@ func (a *acl) Update(body provider.Body) []provider.Edit {
 	return slices.Concat(edits, a.renaming(live), a.retagging(live, edits))
 }
 
-// retagging gives a list that Ballast writes the declared tags. If the cloud refuses
-// that, the instructions for the earlier edits of its entries are those that matter.
+// retagging gives a list of ours the declared tags. If its entries change too, it takes that
+// edit's manual instructions, since the entries matter more than the tags.
 func (a *acl) retagging(live *acl, earlier []provider.Edit) []provider.Edit {
 	if !live.mark.ours || !model.Writes(a.p.firewalls) {
 		return nil

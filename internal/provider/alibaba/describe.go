@@ -87,22 +87,14 @@ func (b *builder) choose() error {
 	if err := cmp.Or(b.checkLeaving(b.placement), b.checkSharers()); err != nil {
 		return err
 	}
-	if err := b.checkPortsFree(); err != nil {
-		return err
+	for _, step := range []func() error{
+		b.checkPortsFree, b.checkForeignLists, b.chooseBackends, b.checkAdoptable, b.chooseListeners, b.checkRoomForTags,
+	} {
+		if err := step(); err != nil {
+			return err
+		}
 	}
-	if err := b.checkForeignLists(); err != nil {
-		return err
-	}
-	if err := b.chooseBackends(); err != nil {
-		return err
-	}
-	if err := b.checkAdoptable(); err != nil {
-		return err
-	}
-	if err := b.chooseListeners(); err != nil {
-		return err
-	}
-	return b.checkRoomForTags()
+	return nil
 }
 
 // checkForeignLists reports foreign access control lists on our listeners, under

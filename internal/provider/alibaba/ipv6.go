@@ -36,7 +36,7 @@ func (s *snapshot) withIPv6Offer(ctx context.Context, intents []model.Intent) *s
 		if !intent.Owner.IPv6 || intent.Spec == nil || intent.Err != nil || intent.Spec.Address != "" {
 			return false
 		}
-		// One that has an address needs another only to leave those that share it, or to start another share.
+		// A load balancer that has an address buys another only if its sharedAddress changes.
 		own := s.ownedBy(intent.Owner)
 		leaves := func(pl *placement) bool {
 			return cmp.Or(pl.balancer.title.Share, own.record().Share) != intent.Spec.SharedAddress

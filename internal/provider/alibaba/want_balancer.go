@@ -2,7 +2,6 @@ package alibaba
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	v1 "github.com/ballast/ballast/api/v1"
@@ -98,8 +97,8 @@ func (b *builder) checkSharers() error {
 	}
 	lb, users := b.placement.balancer, b.usersOf(b.placement.balancer)
 	if first := users[0]; lb.id == "" && b.internal() && first.Spec.Alibaba.VSwitch != lb.vswitch {
-		message := fmt.Sprintf("is %s, and %s, which shares the address, has %s", lb.vswitch, first.Owner.Base(), first.Spec.Alibaba.VSwitch)
-		return &model.FieldError{Field: "spec.alibaba.vswitch", Message: message}
+		return model.FieldErrorf("spec.alibaba.vswitch", "is %s, and %s, which shares the address, has %s",
+			lb.vswitch, first.Owner.Base(), first.Spec.Alibaba.VSwitch)
 	}
 	others := lists.Without(slices.Concat(
 		lists.Map(lb.placements, func(pl *placement) model.Owner { return pl.owner }),
@@ -109,10 +108,10 @@ func (b *builder) checkSharers() error {
 	switch {
 	case len(others) == 0, defaultTaken && lb.tenant.isOf(b.placement.stored):
 	case wantsDefault:
-		message := fmt.Sprintf("Default needs an address to itself, and %s is on this one; use ServerGroup", others[0].Base())
-		return &model.FieldError{Field: "spec.alibaba.backends", Message: message}
+		return model.FieldErrorf("spec.alibaba.backends", "Default needs an address to itself, and %s is on this one; use ServerGroup",
+			others[0].Base())
 	case defaultTaken && len(b.placement.groups) == 0:
-		return addressErrorf("%s has alibaba.backends: Default, which needs %s to itself", others[0].Base(), lb.address)
+		return model.AddressErrorf("%s has alibaba.backends: Default, which needs %s to itself", others[0].Base(), lb.address)
 	}
 	return nil
 }

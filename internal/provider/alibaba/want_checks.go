@@ -124,8 +124,7 @@ func (b *builder) vetCheckPath(uri string) error {
 	case strings.Contains(uri, "="):
 		return model.FieldErrorf("spec.healthCheck.path", "Alibaba Cloud takes no = in a query, as in %q", path)
 	case len(uri) > maxCheckPath:
-		message := fmt.Sprintf("Alibaba Cloud takes %d characters, and it has to be sent as %q", maxCheckPath, uri)
-		return &model.FieldError{Field: "spec.healthCheck.path", Message: message}
+		return model.FieldErrorf("spec.healthCheck.path", "Alibaba Cloud takes %d characters, and it has to be sent as %q", maxCheckPath, uri)
 	case uri != path:
 		b.warnings.Addf("Alibaba Cloud takes no _ or = in a check's path, so the backends are asked for %s", uri)
 	}

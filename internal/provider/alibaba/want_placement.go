@@ -13,10 +13,6 @@ import (
 	"github.com/ballast/ballast/internal/provider/naming"
 )
 
-func addressErrorf(format string, args ...any) error {
-	return model.FieldErrorf("spec.address", format, args...)
-}
-
 func (b *builder) internal() bool { return b.Spec.Exposure == v1.Internal }
 
 // choosePlacement picks the load balancer that the engine has chosen, or that the spec names. Otherwise it picks the first
@@ -111,15 +107,15 @@ func (b *builder) namedBalancer() (*balancer, error) {
 	case reference == "", len(found) == 0 && ip.Is4() && b.internal():
 		return nil, nil
 	case len(found) == 0:
-		return nil, addressErrorf("no load balancer in %s has the ID, name or IP %q", b.p.cloud.Region, reference)
+		return nil, model.AddressErrorf("no load balancer in %s has the ID, name or IP %q", b.p.cloud.Region, reference)
 	case len(found) > 1:
 		ids := lists.Map(found, func(b *balancer) string { return b.id })
-		return nil, addressErrorf("%s are all called %q; name one by its ID", lists.Abridge(ids, 3), reference)
+		return nil, model.AddressErrorf("%s are all called %q; name one by its ID", lists.Abridge(ids, 3), reference)
 	case found[0].mark.ours: // the engine decides who may be on it
 	case found[0].mark.id != "":
-		return nil, addressErrorf("%s is the load balancer of %s, and would be deleted with it", reference, found[0].mark.ownerText())
+		return nil, model.AddressErrorf("%s is the load balancer of %s, and would be deleted with it", reference, found[0].mark.ownerText())
 	case found[0].belongsToACK():
-		return nil, addressErrorf("%s belongs to a Kubernetes cluster, as its tag %s or %s shows; the cluster may delete it, "+
+		return nil, model.AddressErrorf("%s belongs to a Kubernetes cluster, as its tag %s or %s shows; the cluster may delete it, "+
 			"and sharing its address can cut nodes off from its other ports", reference, upstreamClusterTag, upstreamTag)
 	}
 	return found[0], nil
@@ -137,21 +133,20 @@ func (b *builder) checkBalancer(lb *balancer) error {
 	case lb.status == locked:
 		return fmt.Errorf("the load balancer %s is locked, usually because a payment is overdue", lb.id)
 	case lb.ipv6 != b.Owner.IPv6:
-		return addressErrorf("%s is at %s, and is named as the %s address", lb.id, lb.address, b.Owner.Family())
+		return model.AddressErrorf("%s is at %s, and is named as the %s address", lb.id, lb.address, b.Owner.Family())
 	case lb.id == "" && lb.ipv6:
 		return b.snapshot.ipv6Offer.err
 	case lb.id == "" && b.internal() && lb.vswitch == "":
 		return &model.FieldError{Field: "spec.alibaba.vswitch", Message: "is needed for an internal load balancer; set it here or in the Cloud"}
 	case lb.addressType == internet && b.internal():
-		return addressErrorf("%s is public, and the load balancer is to be internal", lb.id)
+		return model.AddressErrorf("%s is public, and the load balancer is to be internal", lb.id)
 	case ours && b.Spec.Address != "" && !b.matchesSpec(lb):
-		return addressErrorf("%s cannot be kept on another network; take the address out to get a new one", b.Spec.Address)
+		return model.AddressErrorf("%s cannot be kept on another network; take the address out to get a new one", b.Spec.Address)
 	case ours && !b.matchesSpec(lb):
-		message := fmt.Sprintf("is %s, and its address, %s, is in %s", b.Spec.Alibaba.VSwitch, lb.address, lb.vswitch)
-		return &model.FieldError{Field: "spec.alibaba.vswitch", Message: message}
+		return model.FieldErrorf("spec.alibaba.vswitch", "is %s, and its address, %s, is in %s", b.Spec.Alibaba.VSwitch, lb.address, lb.vswitch)
 	case ours:
 	case lb.addressType == intranet && lb.vpc != b.p.cloud.VPC:
-		return addressErrorf("%s is not in %s", lb.id, b.p.cloud.VPC)
+		return model.AddressErrorf("%s is not in %s", lb.id, b.p.cloud.VPC)
 	case b.Spec.Alibaba.Backends == v1.AlibabaDefaultGroup:
 		message := "the default group of " + lb.id + " is not ours to change; use ServerGroup"
 		return &model.FieldError{Field: "spec.alibaba.backends", Message: message}

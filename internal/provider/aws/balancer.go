@@ -86,7 +86,7 @@ func (p *Provider) newBalancer(item elbtypes.LoadBalancer, all tags, interfaces 
 
 func (lb *balancer) endpoint() model.Endpoint {
 	return model.Endpoint{
-		Hostname: lb.hostname, Addresses: lists.Without(lists.Map(lb.zones, func(z zone) string { return z.ip }), []string{""}),
+		Hostname: lb.hostname, Addresses: lists.NonEmpty(lists.Map(lb.zones, func(z zone) string { return z.ip })),
 	}
 }
 

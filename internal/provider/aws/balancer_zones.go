@@ -158,8 +158,8 @@ func (lb *balancer) setZones(zones []zone, changed string) provider.Call {
 	}
 }
 
-// awaitHealthOf waits until the health of a zone's members shows that the zone has come or gone, which its state
-// does not. The next zone may leave only on the strength of members that really get traffic.
+// awaitHealthOf waits until the members' health shows that a zone was added or removed, since the NLB's state
+// does not show that. Otherwise the next zone could be removed while no other gets traffic.
 func (lb *balancer) awaitHealthOf(ctx context.Context, name string, added bool) error {
 	outdated := model.Healthy
 	if added {

@@ -10,10 +10,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/model"
+	"github.com/ballast/ballast/internal/parallel"
 	"github.com/ballast/ballast/internal/provider"
 	"github.com/ballast/ballast/internal/retry"
 )
@@ -65,17 +65,12 @@ func (p *Provider) try(ctx context.Context, identity string, wanted []string) ma
 	trials := p.balancerTrials(ctx, identity)
 	maps.Copy(trials, p.ec2ReadTrials())
 	maps.Copy(trials, p.ec2WriteTrials(ctx))
+	tried := lists.Filter(wanted, func(permission string) bool { return trials[permission] != nil })
+	errs := parallel.Map(ctx, readers, tried, func(ctx context.Context, permission string) error { return trials[permission](ctx) })
 	outcomes := map[string]error{}
-	var mu sync.Mutex
-	_ = forEach(ctx, wanted, func(ctx context.Context, permission string) error { // the work never fails
-		if trial := trials[permission]; trial != nil {
-			err := trial(ctx)
-			mu.Lock()
-			defer mu.Unlock()
-			outcomes[permission] = err
-		}
-		return nil
-	})
+	for i, permission := range tried {
+		outcomes[permission] = errs[i]
+	}
 	return outcomes
 }
 

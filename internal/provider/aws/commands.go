@@ -18,10 +18,7 @@ import (
 // byHand gives all edits of one firewall the commands that take it to its final state.
 func byHand(edits []provider.Edit, required bool, commands ...string) []provider.Edit {
 	manual := &provider.Manual{Required: required, Instructions: func(func(provider.Value) string) string {
-		if len(commands) == 0 {
-			return ""
-		}
-		return "run: " + strings.Join(commands, " && ")
+		return provider.RunCommands(commands)
 	}}
 	for i := range edits {
 		edits[i].Manual = manual

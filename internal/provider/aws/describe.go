@@ -182,7 +182,8 @@ func (b *builder) checkNamedAreKept() error {
 	}
 	for _, a := range b.live.elasticIPs {
 		if slices.ContainsFunc(references(b.Withdrawn), a.isCalled) {
-			return addressError("this would release %s, which it names; apply it first to keep that, or destroy it with --release-address", a.ip)
+			return model.AddressErrorf("this would release %s, which it names; apply it first to keep that, or destroy it with --release-address",
+				a.ip)
 		}
 	}
 	return nil

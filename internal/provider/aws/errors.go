@@ -117,3 +117,5 @@ func (r *refusal) class() retry.Class {
 	}
 	return retry.Permanent
 }
+
+func isInUse(err error) bool { return retry.ClassOf(err) == retry.InUse }

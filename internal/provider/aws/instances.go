@@ -37,7 +37,7 @@ func newVMs(items []ec2types.Instance) *vms {
 			continue
 		}
 		vs.all = append(vs.all, v)
-		for _, name := range lists.Without(lists.Set([]string{v.name, ptr.Value(item.PrivateDnsName)}), []string{""}) {
+		for _, name := range lists.NonEmpty(lists.Set([]string{v.name, ptr.Value(item.PrivateDnsName)})) {
 			vs.byName[name] = append(vs.byName[name], v)
 		}
 	}

@@ -49,7 +49,7 @@ func (g *securityGroup) hasOurName() bool {
 
 // groupIDs leaves out a group that was left to its owner, and does not exist.
 func groupIDs(groups []*securityGroup, values *provider.Values) []string {
-	return lists.Without(lists.Map(groups, func(g *securityGroup) string { return g.idIn(values) }), []string{""})
+	return lists.NonEmpty(lists.Map(groups, func(g *securityGroup) string { return g.idIn(values) }))
 }
 
 // Create implements provider.Body.

@@ -87,7 +87,8 @@ func (s *snapshot) securityGroupByID(id string) *securityGroup {
 	return lists.Find(s.securityGroups, func(g *securityGroup) bool { return g.id == id })
 }
 
-// addElasticIPs gives each of our addresses its name. Of two for one zone, the one that is in use keeps it.
+// addElasticIPs names each of our addresses after its zone. If a zone has two, the attached
+// address gets that name, and the other has its ID appended.
 func (s *snapshot) addElasticIPs() {
 	s.elasticIPs = lists.Map(s.observed.addresses, s.p.liveElasticIP)
 	slices.SortFunc(s.elasticIPs, func(a, b *elasticIP) int {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/model"
 	"github.com/ballast/ballast/internal/provider/backends"
 	tf "github.com/ballast/ballast/internal/terraform"
 )
@@ -58,7 +59,7 @@ func (t *translator) subnetMapping(z zone) tf.Arguments {
 
 func (a *elasticIP) translate(t *translator) ([]tf.Resource, error) {
 	if a.handedOver {
-		return nil, addressError("names %s, which Ballast or Terraform allocated, and which Terraform would release once it is your own; "+
+		return nil, model.AddressErrorf("names %s, which Ballast or Terraform allocated, and which Terraform would release once it is your own; "+
 			"take it out and keep aws.elasticIPs", a.ip)
 	}
 	declared, all := t.declare(&a.part, tf.Arguments{"domain": tf.Text("vpc")}), t.tagsOf(&a.part)

@@ -67,7 +67,7 @@ func (u upstream) aliases() []string {
 	for _, z := range u.balancer.zones {
 		all = append(all, z.ip, z.allocation, ptr.Value(u.snapshot.elasticIPCalled(cmp.Or(z.allocation, "none"))).tags["Name"])
 	}
-	return lists.Without(all, []string{""})
+	return lists.NonEmpty(all)
 }
 
 func (u upstream) groups() []*targetGroup { return u.snapshot.groupsOn(u.balancer) }

@@ -2,7 +2,6 @@ package aws
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -17,11 +16,7 @@ import (
 
 // references returns the addresses that a spec names.
 func references(s *model.Spec) []string {
-	return lists.Without(strings.Split(s.Address, ","), []string{""})
-}
-
-func addressError(format string, args ...any) error {
-	return &model.FieldError{Field: "spec.address", Message: fmt.Sprintf(format, args...)}
+	return lists.NonEmpty(strings.Split(s.Address, ","))
 }
 
 func (s *snapshot) elasticIPCalled(reference string) *elasticIP {
@@ -36,14 +31,14 @@ func (b *builder) placePrivateIPs(zones []zone) ([]zone, error) {
 		ip, _ := netip.ParseAddr(reference) // a name is in no subnet
 		n := lists.Find(b.snapshot.subnets, func(n *subnet) bool { return n.cidr.Contains(ip) })
 		if n == nil {
-			return nil, addressError("%q is not an IP in a subnet of %s, which an internal load balancer needs", reference, b.p.cloud.VPC)
+			return nil, model.AddressErrorf("%q is not an IP in a subnet of %s, which an internal load balancer needs", reference, b.p.cloud.VPC)
 		}
 		z := findZone(zones, func(z zone) bool { return z.name == n.zone })
 		switch {
 		case len(b.Spec.AWS.Subnets) > 0 && ptr.Value(z).subnet != n.id:
-			return nil, addressError("%s is in %s, which is not among aws.subnets", reference, n.id)
+			return nil, model.AddressErrorf("%s is in %s, which is not among aws.subnets", reference, n.id)
 		case ptr.Value(z).ip != "":
-			return nil, addressError("%s and %s are both in %s, and a load balancer has one address in each zone", z.ip, reference, n.zone)
+			return nil, model.AddressErrorf("%s and %s are both in %s, and a load balancer has one address in each zone", z.ip, reference, n.zone)
 		case z == nil:
 			zones = append(zones, zone{name: n.zone})
 			z = &zones[len(zones)-1]
@@ -57,7 +52,7 @@ func (b *builder) placePrivateIPs(zones []zone) ([]zone, error) {
 func (b *builder) placePublicIPs(zones []zone, live *balancer) error {
 	named := references(b.Spec)
 	if len(named) > len(zones) {
-		return addressError("names %d addresses, and the load balancer has %d zones", len(named), len(zones))
+		return model.AddressErrorf("names %d addresses, and the load balancer has %d zones", len(named), len(zones))
 	}
 	var unplaced []zone
 	for i, reference := range named {
@@ -66,7 +61,7 @@ func (b *builder) placePublicIPs(zones []zone, live *balancer) error {
 			return err
 		}
 		if slices.ContainsFunc(slices.Concat(zones, unplaced), func(z zone) bool { return z.ip == address.ip }) {
-			return addressError("names %s twice", address.ip)
+			return model.AddressErrorf("names %s twice", address.ip)
 		}
 		z := findZone(zones, func(z zone) bool { return z.name == ptr.Value(live.zoneAt(address.ip)).name })
 		if len(b.Spec.AWS.Subnets) == len(named) {
@@ -103,19 +98,19 @@ func zoneForNewAddress(zones []zone, live *balancer) *zone {
 func (b *builder) publicAddress(reference string) (zone, error) {
 	switch found := lists.Filter(b.snapshot.elasticIPs, func(a *elasticIP) bool { return a.isCalled(reference) }); {
 	case len(found) > 1:
-		return zone{}, addressError("both %s and %s are called %q; name one by its IP", found[0].ip, found[1].ip, reference)
+		return zone{}, model.AddressErrorf("both %s and %s are called %q; name one by its IP", found[0].ip, found[1].ip, reference)
 	case len(found) == 1 && found[0].mark.id != "" && found[0].mark.id != b.mark.id:
-		return zone{}, addressError("%s belongs to %s", found[0].ip, b.snapshot.describeOwner(&found[0].part))
+		return zone{}, model.AddressErrorf("%s belongs to %s", found[0].ip, b.snapshot.describeOwner(&found[0].part))
 	case len(found) == 1:
 		return zone{ip: found[0].ip, allocation: found[0].id}, nil
 	}
 	switch holder := b.snapshot.balancerAt(reference); {
 	case holder == nil:
-		return zone{}, addressError("there is no Elastic IP %q in %s", reference, b.p.cloud.Region)
+		return zone{}, model.AddressErrorf("there is no Elastic IP %q in %s", reference, b.p.cloud.Region)
 	case !slices.Contains(b.live.balancers, holder):
-		return zone{}, addressError("%s belongs to %s", reference, b.snapshot.describeOwner(&holder.part))
+		return zone{}, model.AddressErrorf("%s belongs to %s", reference, b.snapshot.describeOwner(&holder.part))
 	case holder.internal:
-		return zone{}, addressError("%s is a private address, and the load balancer is to be public", reference)
+		return zone{}, model.AddressErrorf("%s is a private address, and the load balancer is to be public", reference)
 	}
 	b.warnings.Addf("%s is not an Elastic IP, so it cannot outlast this load balancer", reference)
 	return zone{ip: reference}, nil
@@ -175,9 +170,9 @@ func (b *builder) checkAddressesFree() error {
 		holder := b.snapshot.balancerAt(z.ip)
 		switch {
 		case holder != nil && !slices.Contains(b.live.balancers, holder):
-			return addressError("%s is in use by %s", z.ip, b.snapshot.describeOwner(&holder.part))
+			return model.AddressErrorf("%s is in use by %s", z.ip, b.snapshot.describeOwner(&holder.part))
 		case holder != nil && (holder != b.kept || holder.zoneAt(z.ip).name != z.name || z.allocation == "" && z.privateIP == ""):
-			return addressError("%s cannot move while %s has it in %s; undo the edit, or destroy the load balancer first",
+			return model.AddressErrorf("%s cannot move while %s has it in %s; undo the edit, or destroy the load balancer first",
 				z.ip, holder.key, holder.zoneAt(z.ip).name)
 		}
 		if err := b.checkUnclaimed(z.ip); err != nil {
@@ -193,7 +188,7 @@ func (b *builder) checkUnclaimed(ip string) error {
 	a := b.snapshot.elasticIPCalled(ip)
 	isHolder := func(nic ec2types.NetworkInterface) bool { return ptr.Value(nic.NetworkInterfaceId) == a.interfaceID }
 	if a != nil && a.interfaceID != "" && !slices.ContainsFunc(b.snapshot.observed.interfaces, isHolder) {
-		return addressError("%s is in use by %s", ip, a.interfaceID)
+		return model.AddressErrorf("%s is in use by %s", ip, a.interfaceID)
 	}
 	names := func(reference string) bool { return reference == ip || a != nil && a.isCalled(reference) }
 	for _, other := range b.intents {
@@ -201,7 +196,7 @@ func (b *builder) checkUnclaimed(ip string) error {
 			break
 		}
 		if other.Spec != nil && other.Err == nil && slices.ContainsFunc(references(other.Spec), names) {
-			return addressError("%s also names %s, and an address serves one load balancer on AWS", other.Owner, ip)
+			return model.AddressErrorf("%s also names %s, and an address serves one load balancer on AWS", other.Owner, ip)
 		}
 	}
 	return nil

@@ -41,8 +41,8 @@ func (b *builder) statedZones() (zones []zone, err error) {
 			return nil, &model.FieldError{Field: field, Message: err.Error()}
 		}
 		if other := findZone(zones, func(z zone) bool { return z.name == n.zone }); other != nil {
-			message := fmt.Sprintf("%s and %s are both in %s, and a load balancer has one subnet in each zone", other.subnet, n.id, n.zone)
-			return nil, &model.FieldError{Field: field, Message: message}
+			return nil, model.FieldErrorf(field, "%s and %s are both in %s, and a load balancer has one subnet in each zone",
+				other.subnet, n.id, n.zone)
 		}
 		if !n.public && !b.isInternal() {
 			b.warnings.Addf("%s has no route to an internet gateway, so its address may not answer clients on the internet", n.id)

@@ -13,9 +13,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/lists"
-	"github.com/ballast/ballast/internal/model"
 	"github.com/ballast/ballast/internal/provider"
 	"github.com/ballast/ballast/internal/ptr"
 )
@@ -95,13 +93,7 @@ func (p *Provider) unneededActions() []string {
 	writes := []string{
 		"Microsoft.Network/networkSecurityGroups/write", "Microsoft.Network/applicationSecurityGroups/joinNetworkSecurityRule/action",
 	}
-	switch {
-	case p.firewalls == v1.LifecycleIgnore, p.firewalls == v1.LifecycleBestEffort:
-		return append(writes, "Microsoft.Network/networkSecurityGroups/read")
-	case !model.Writes(p.firewalls):
-		return writes
-	}
-	return nil
+	return provider.UnneededForFirewalls(p.firewalls, []string{"Microsoft.Network/networkSecurityGroups/read"}, writes)
 }
 
 // roleDefinition is a custom role, as az takes it.

@@ -96,7 +96,7 @@ type builder struct {
 	stem string
 	balancerRef
 
-	// foreign is the batch's for this family.
+	// foreign lists other people's security rules, as far as they concern this IP family.
 	foreign []securityRule
 
 	// ownIP, privateIP, rules and security may be nil.
@@ -140,16 +140,12 @@ func (b *builder) choose() error {
 	if err := cmp.Or(b.checkNetworkHasIPv6(), b.chooseBalancer()); err != nil {
 		return err
 	}
-	if err := b.choosePool(); err != nil {
-		return err
+	for _, step := range []func() error{b.choosePool, b.chooseFrontend, b.chooseTags, b.chooseRules} {
+		if err := step(); err != nil {
+			return err
+		}
 	}
-	if err := b.chooseFrontend(); err != nil {
-		return err
-	}
-	if err := b.chooseTags(); err != nil {
-		return err
-	}
-	return b.chooseRules()
+	return nil
 }
 
 // fitAmongOthers makes the checks and decisions that depend on other load balancers.

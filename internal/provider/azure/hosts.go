@@ -211,38 +211,3 @@ func (hs *hosts) describe(m member) backends.Member {
 func (hs *hosts) describeAll(members []member) []backends.Member {
 	return lists.Map(members, hs.describe)
 }
-
-// addressesIn returns the addresses of the interfaces that are in any of some application security groups.
-func (o *observation) addressesIn(groups []*armnetwork.ApplicationSecurityGroup) []string {
-	if len(groups) == 0 {
-		return nil
-	}
-	id := func(group *armnetwork.ApplicationSecurityGroup) string { return fold(group.ID) }
-	var ips []string
-	for _, nic := range o.interfaces {
-		for _, configuration := range ptr.Value(nic.Properties).IPConfigurations {
-			properties := ptr.Value(configuration.Properties)
-			if len(lists.Common(lists.Map(properties.ApplicationSecurityGroups, id), lists.Map(groups, id))) > 0 {
-				ips = append(ips, ptr.Value(properties.PrivateIPAddress))
-			}
-		}
-	}
-	return ips
-}
-
-// inModel reports whether a scale set's model names a pool. It does so even while the set has no nodes.
-func (o *observation) inModel(poolID string) bool {
-	for _, set := range o.scaleSets {
-		profile := ptr.Value(ptr.Value(ptr.Value(set.Properties).VirtualMachineProfile).NetworkProfile)
-		for _, nic := range profile.NetworkInterfaceConfigurations {
-			for _, configuration := range ptr.Value(nic.Properties).IPConfigurations {
-				for _, pool := range ptr.Value(configuration.Properties).LoadBalancerBackendAddressPools {
-					if strings.EqualFold(ptr.Value(pool.ID), poolID) {
-						return true
-					}
-				}
-			}
-		}
-	}
-	return false
-}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
@@ -126,4 +127,21 @@ func (p *Provider) listNodes(
 	}
 	err := group.Wait()
 	return slices.Concat(interfaces...), err
+}
+
+// inModel reports whether a scale set's model names a pool. It does so even while the set has no nodes.
+func (o *observation) inModel(poolID string) bool {
+	for _, set := range o.scaleSets {
+		profile := ptr.Value(ptr.Value(ptr.Value(set.Properties).VirtualMachineProfile).NetworkProfile)
+		for _, nic := range profile.NetworkInterfaceConfigurations {
+			for _, configuration := range ptr.Value(nic.Properties).IPConfigurations {
+				for _, pool := range ptr.Value(configuration.Properties).LoadBalancerBackendAddressPools {
+					if strings.EqualFold(ptr.Value(pool.ID), poolID) {
+						return true
+					}
+				}
+			}
+		}
+	}
+	return false
 }

@@ -228,3 +228,21 @@ func (s *securityRules) properties(r securityRule, values *provider.Values) obje
 	set("destinationAddressPrefix", "destinationAddressPrefixes", lists.Set(lists.Map(r.destinations, values.Address)))
 	return properties
 }
+
+// addressesIn returns the addresses of the interfaces that are in any of some application security groups.
+func (o *observation) addressesIn(groups []*armnetwork.ApplicationSecurityGroup) []string {
+	if len(groups) == 0 {
+		return nil
+	}
+	id := func(group *armnetwork.ApplicationSecurityGroup) string { return fold(group.ID) }
+	var ips []string
+	for _, nic := range o.interfaces {
+		for _, configuration := range ptr.Value(nic.Properties).IPConfigurations {
+			properties := ptr.Value(configuration.Properties)
+			if len(lists.Common(lists.Map(properties.ApplicationSecurityGroups, id), lists.Map(groups, id))) > 0 {
+				ips = append(ips, ptr.Value(properties.PrivateIPAddress))
+			}
+		}
+	}
+	return ips
+}

@@ -3,7 +3,6 @@ package azure
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -23,10 +22,7 @@ func (s *securityRules) manual(from, to []securityRule) *provider.Manual {
 		for _, name := range lists.Without(ruleNames(from), ruleNames(to)) {
 			commands = append(commands, s.command("delete", name))
 		}
-		if len(commands) == 0 {
-			return ""
-		}
-		return "run: " + strings.Join(commands, " && ")
+		return provider.RunCommands(commands)
 	}}
 }
 

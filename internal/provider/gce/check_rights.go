@@ -10,7 +10,6 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/lists"
 	"github.com/ballast/ballast/internal/provider"
 	"github.com/ballast/ballast/internal/retry"
@@ -76,14 +75,7 @@ func (p *Provider) unneededIn(project string) []string {
 	if project != p.cloud.Project {
 		reads = append(reads, "compute.globalOperations.get", "compute.globalOperations.list")
 	}
-	switch p.firewalls {
-	case v1.LifecycleIgnore, v1.LifecycleBestEffort:
-		return append(writes, reads...)
-	case v1.LifecycleWarn, v1.LifecycleValidate:
-		return writes
-	default:
-		return nil
-	}
+	return provider.UnneededForFirewalls(p.firewalls, reads, writes)
 }
 
 // grantCommands makes a role of the missing permissions, and binds it. The role is named after

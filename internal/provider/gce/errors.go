@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"cloud.google.com/go/auth"
@@ -34,12 +35,8 @@ func (e *apiError) Error() string {
 
 // is compares the reason in either spelling: camelCase or UPPER_SNAKE.
 func (e *apiError) is(reasons ...string) bool {
-	for _, reason := range reasons {
-		if strings.EqualFold(strings.ReplaceAll(e.reason, "_", ""), reason) {
-			return true
-		}
-	}
-	return false
+	own := strings.ReplaceAll(e.reason, "_", "")
+	return slices.ContainsFunc(reasons, func(reason string) bool { return strings.EqualFold(own, reason) })
 }
 
 func (e *apiError) says(text string) bool { return strings.Contains(e.message, text) }

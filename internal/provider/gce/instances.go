@@ -1,6 +1,7 @@
 package gce
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,12 +18,7 @@ import (
 type member struct{ zone, name string }
 
 func sortMembers(members []member) []member {
-	slices.SortFunc(members, func(a, b member) int {
-		if a.name != b.name {
-			return strings.Compare(a.name, b.name)
-		}
-		return strings.Compare(a.zone, b.zone)
-	})
+	slices.SortFunc(members, func(a, b member) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.zone, b.zone)) })
 	return slices.Compact(members)
 }
 
@@ -136,7 +132,7 @@ func (vs *vms) describeAll(members []member) []backends.Member {
 
 // existing drops the members whose VM has been deleted, or cannot be seen. Pools go on listing deleted VMs.
 func (vs *vms) existing(members []member) []member {
-	return slices.DeleteFunc(slices.Clone(members), func(m member) bool { return vs.byMember[m] == nil })
+	return lists.Filter(members, func(m member) bool { return vs.byMember[m] != nil })
 }
 
 func (vs *vms) addresses(members []member) []provider.Value {

@@ -26,7 +26,7 @@ func (b *builder) checkNeighbours() (err error) {
 
 // neighbourEffect is what a plan does to the users of a pool that it does not change itself.
 type neighbourEffect struct {
-	// changed lists those whose members change, and behind names those that do not get all of the pool's.
+	// changed lists the users whose members change. behind names the users whose members will differ from the pool's.
 	changed []sharing.PoolUser
 	behind  []string
 }

@@ -141,7 +141,7 @@ func (b *builder) rulesStay(wanted []*forwardingRule) bool {
 }
 
 func (b *builder) rulesOnFrontend() []*forwardingRule {
-	return slices.DeleteFunc(slices.Clone(b.live.rules), func(rule *forwardingRule) bool { return rule.ip != b.frontend.ip })
+	return lists.Filter(b.live.rules, func(rule *forwardingRule) bool { return rule.ip == b.frontend.ip })
 }
 
 // othersRules lists the rules on the IP that are not this load balancer's.
