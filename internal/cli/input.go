@@ -77,7 +77,7 @@ func readLive(f *inputFlags, d *declared, stdin io.Reader) error {
 	if slices.Contains(f.files, "-") {
 		stdin = nil
 	}
-	live, err := manifest.Load([]string{f.live}, stdin)
+	live, err := manifest.LoadLive(f.live, stdin)
 	d.request.LiveServices = slices.Concat(live.Services, live.OthersServices)
 	d.request.EndpointSlices = live.EndpointSlices
 	if len(d.request.Nodes) == 0 {

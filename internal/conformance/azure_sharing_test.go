@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -154,21 +155,55 @@ func TestAzureTwoRunsLeaveNoFrontendWithoutARecord(t *testing.T) {
 	})
 }
 
-// A family that admits nobody has no rules, so once its record is gone nothing says whose its frontend is.
-func TestAzureAFrontendWithoutARecordIsUsedAgainOrDeleted(t *testing.T) {
-	web := lb{name: "web", ports: "80", policy: cluster, shared: "edge", families: "46", sources: []string{office}}
-	for name, next := range map[string][]lb{"used again": {web}, "deleted": nil} {
+// dropFromAzureBalancer deletes by hand the items of a list whose names contain a text.
+func (h *harness) dropFromAzureBalancer(text string, inLists ...string) {
+	h.azureEdit(h.azureBalancer(), func(_, properties map[string]any) {
+		for _, list := range inLists {
+			properties[list] = slices.DeleteFunc(properties[list].([]any), func(item any) bool {
+				return strings.Contains(item.(map[string]any)["name"].(string), text)
+			})
+		}
+	})
+	h.settle()
+}
+
+// A load balancer with no open port has no rules, so once its record is gone nothing says whose its frontend is.
+func TestAzureAFrontendWithoutARecordKeepsItsAddress(t *testing.T) {
+	for name, web := range map[string]lb{
+		"shared":        {name: "web", ports: "80/stopped", shared: "edge"},
+		"internal":      {name: "web", ports: "80/stopped", internal: true},
+		"closed family": {name: "web", ports: "80", shared: "edge", families: "46", sources: []string{office}},
+	} {
 		t.Run(name, func(t *testing.T) {
 			azureFloating().run(t, func(h *harness) {
 				addresses := h.apply(web).LoadBalancers[0].Addresses
-				h.azureEdit(h.azureBalancer(), func(_, properties map[string]any) {
-					properties["probes"] = slices.DeleteFunc(properties["probes"].([]any), func(probe any) bool {
-						return strings.Contains(probe.(map[string]any)["name"].(string), "ipv6")
-					})
-				})
-				h.settle()
-				if next != nil && !slices.Equal(h.apply(next...).LoadBalancers[0].Addresses, addresses) {
-					h.Fatalf("it has left the addresses %v", addresses)
+				h.dropFromAzureBalancer("-record", "probes")
+				other := lb{name: "other", ports: "81"}
+				h.apply(other)
+				if now := h.apply(web).LoadBalancers[0].Addresses; !slices.Equal(now, addresses) {
+					h.Fatalf("it has moved from %v to %v", addresses, now)
+				}
+				h.checkConverged(web, other)
+				h.destroyAll()
+			})
+		})
+	}
+}
+
+func TestAzureARecordWithoutItsFrontendIsUsedAgainOrDeleted(t *testing.T) {
+	for _, applied := range []bool{false, true} {
+		t.Run(fmt.Sprint("applied again ", applied), func(t *testing.T) {
+			azureByIP().run(t, func(h *harness) {
+				web, other := lb{name: "web", ports: "80", internal: true}, lb{name: "other", ports: "81", internal: true}
+				h.apply(web, other)
+				h.dropFromAzureBalancer("ballast-web", "loadBalancingRules", "frontendIPConfigurations")
+				if applied {
+					h.apply(web)
+					h.checkConverged(web, other)
+				}
+				h.must(h.tryDestroy(only("web")).Err())
+				if statuses, err := h.client.Status(h.Context()); err != nil || len(statuses) != 1 {
+					h.Fatalf("got %+v, %v", statuses, err)
 				}
 				h.destroyAll()
 			})

@@ -67,9 +67,12 @@ func TestDeletingAnInternalLoadBalancerByHandDoesNotMakeItPublic(t *testing.T) {
 		before, inside := h.names(), lb{name: "web", ports: "80", internal: true}
 		slip := request(lb{name: "web", ports: "80"})
 		slip.LoadBalancers[0].Status.Address = h.apply(inside).LoadBalancers[0].Address
+		withRanges := request(lb{name: "web", ports: "80", sources: []string{"0.0.0.0/0"}})
+		withRanges.LoadBalancers[0].Status = slip.LoadBalancers[0].Status
 		isOurs := func(r world.Resource) bool { return !slices.Contains(before, r.Kind+"/"+r.Name) }
 		for h.deleteOneOf(lists.Filter(h.Resources(), isOurs)) {
 			h.wantError(h.sync(ballast.Batch{Declared: slip})["web"].Err, "held", "it is internal")
+			h.wantError(h.sync(ballast.Batch{Declared: withRanges})["web"].Err, "held", "new-address")
 		}
 		if left := lists.Without(h.names(), before); len(left) > 0 {
 			h.Fatalf("%v could not be deleted", left)
@@ -136,5 +139,49 @@ func TestGCEASharerWithoutItsRuleStillNeedsConsentToLeave(t *testing.T) {
 		h.deleteMatching("^forwardingRules/ballast-web")
 		web.shared = ""
 		h.wantError(h.sync(ballast.Batch{Declared: request(web, mail)})["web"].Err, "held", ip)
+	})
+}
+
+func TestSourceRangesOfALoadBalancerWithNoMembersAreRemembered(t *testing.T) {
+	onClouds(t, cloudsWith(provider.SourceRanges), func(h *harness) {
+		h.apply(lb{name: "web", ports: "80", sources: []string{office}})
+		h.apply(lb{name: "web", ports: "80", sources: []string{office}, vms: []string{}})
+		h.wantCause(h.plan(request(lb{name: "web", ports: "80"})), ballast.Exposes, "would admit everyone")
+	})
+}
+
+func TestSourceRangesAreRememberedWhilePortsStartAgain(t *testing.T) {
+	t.Parallel()
+	for _, c := range []cloud{gceReserved(), azureByIP(), alibabaServerGroup(), awsNetwork()} {
+		c.forEachWrite(t, "killed", func(h *harness, n int) bool {
+			h.apply(lb{name: "web", ports: "80/stopped", sources: []string{office}})
+			killed := h.killApplyAfter(n, []lb{{name: "web", ports: "80", sources: []string{office}}})
+			h.settle()
+			h.wantCause(h.plan(request(lb{name: "web", ports: "80"})), ballast.Exposes, "would admit everyone")
+			return killed
+		})
+	}
+}
+
+func TestAWSASecurityGroupAloneRemembersTheSourceRanges(t *testing.T) {
+	onAWS(t, func(h *harness) {
+		web := lb{name: "web", ports: "80", sources: []string{office}}
+		h.apply(web)
+		h.deleteMatching("^loadBalancers/")
+		h.deleteMatching("^targetGroups/")
+		h.wantCause(h.plan(request(lb{name: "web", ports: "80"})), ballast.Exposes, "would admit everyone")
+		h.must(h.unconsented(web).Err())
+	})
+}
+
+func TestAzureASharedIPOutlastsItsLoadBalancer(t *testing.T) {
+	azureByIP().run(t, func(h *harness) {
+		web := lb{name: "web", ports: "80", shared: "edge"}
+		ip := h.apply(web).LoadBalancers[0].Address
+		h.deleteMatching("^loadBalancers/")
+		slip := lb{name: "web", ports: "80", shared: "edge", internal: true}
+		h.wantError(h.sync(ballast.Batch{Declared: request(slip)})["web"].Err, "held", "from a shared one")
+		h.must(h.unconsented(web).Err())
+		h.wantAddress("web", ip)
 	})
 }

@@ -9,10 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	discoveryv1 "k8s.io/api/discovery/v1"
-
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 
 	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/model"
@@ -45,14 +44,20 @@ type Input struct {
 	Notes []string
 
 	nodeSources map[string]Source
+	live        bool
 }
 
 // Load reads files, folders and, for "-", stdin. It fails if anything cannot be
 // parsed or is defined twice; a fault within one load balancer goes into Invalid.
-func Load(paths []string, stdin io.Reader) (*Input, error) {
+func Load(paths []string, stdin io.Reader) (*Input, error) { return load(paths, stdin, false) }
+
+// LoadLive is Load for a file of a cluster's objects. It also reads the addresses in the Services' status.
+func LoadLive(path string, stdin io.Reader) (*Input, error) { return load([]string{path}, stdin, true) }
+
+func load(paths []string, stdin io.Reader, live bool) (*Input, error) {
 	l := loader{stdin: stdin, remaining: MaxBytes, Input: &Input{
 		Sources: map[model.Owner]Source{}, Invalid: map[model.Owner]error{},
-		Unidentified: map[model.Owner]bool{}, nodeSources: map[string]Source{},
+		Unidentified: map[model.Owner]bool{}, nodeSources: map[string]Source{}, live: live,
 	}}
 	var errs []error
 	for _, path := range paths {

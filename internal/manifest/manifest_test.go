@@ -204,3 +204,18 @@ func TestFolder(t *testing.T) {
 		t.Error("an empty folder is accepted")
 	}
 }
+
+func TestOnlyALiveFileGivesAServicesAddress(t *testing.T) {
+	const svc = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, ports: [{port: 80}]},\n" +
+		"  status: {conditions: [{type: Ready}], loadBalancer: {ingress: [{ip: 192.0.2.7, newField: x}]}}}\n"
+	live, err := manifest.LoadLive("-", strings.NewReader(svc))
+	if err != nil || len(live.Invalid) > 0 || len(live.Services[0].Status.LoadBalancer.Ingress) != 1 {
+		t.Fatalf("got %+v, %v", live, err)
+	}
+	if ip := live.Services[0].Status.LoadBalancer.Ingress[0].IP; ip != "192.0.2.7" {
+		t.Errorf("the address is %q", ip)
+	}
+	if declared, err := load(svc); err != nil || len(declared.Services[0].Status.LoadBalancer.Ingress) > 0 {
+		t.Errorf("got %+v, %v", declared, err)
+	}
+}

@@ -26,6 +26,12 @@ func (in *Input) addService(source Source) error {
 	spec.OneOf(&d.problems, typeField, &svc.Spec.Type,
 		corev1.ServiceTypeLoadBalancer, corev1.ServiceTypeClusterIP, corev1.ServiceTypeNodePort, corev1.ServiceTypeExternalName)
 	d.checkTypeAndClass(source.root, svc)
+	if status, found := lookUp(source.root, "status"); found && in.live {
+		decoded, _ := decode[struct {
+			LoadBalancer corev1.LoadBalancerStatus `json:"loadBalancer"`
+		}](status.value, true) // a status declares nothing, so its faults do not count
+		svc.Status.LoadBalancer = decoded.LoadBalancer
+	}
 	wanted := service.Wanted(svc)
 	if !wanted && svc.Spec.Type == corev1.ServiceTypeLoadBalancer {
 		in.OthersServices = append(in.OthersServices, *svc)

@@ -38,7 +38,7 @@ type Extras struct {
 	Retain bool
 	// Closed is set on a side that admits nobody, because the source ranges are all of the other family.
 	Closed bool
-	// Restricted says that there are source ranges, where no firewall shows that, as when all ports are stopped.
+	// Restricted says that there are source ranges. It is set once no firewall shows them, as when all ports are stopped.
 	Restricted bool
 	// Drain is stored so that a shared pool can drain for the longest time of its users.
 	Drain Drain

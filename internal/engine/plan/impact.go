@@ -56,8 +56,9 @@ func (g *Graph) assessSides(item *Item) {
 		if !exists {
 			live = g.Live.Serving(item.Owner) // a new side is judged by who could connect to the other
 		}
-		if existing.Address() == "" && g.Live.inNetwork(cmp.Or(cmp.Or(live.Addresses...), item.Published)) {
-			live.Internal = true // its frontend is gone, and only the address that it had shows this
+		if g.Live.Balancers[item.Owner].Address() == "" && s.Spec.Exposure != v1.Internal && g.wasInternal(s, live) {
+			live.Internal = true
+			item.addCause(model.NewAddress, "internal", "it was internal until a part was deleted, and would get a public address")
 		}
 		if !s.Record.Closed {
 			s.assessClients(live, existing)
@@ -66,21 +67,27 @@ func (g *Graph) assessSides(item *Item) {
 	item.closes = lists.Map(netrange.NewPortSet(closed...), netrange.Ports.String)
 }
 
-// inNetwork reports whether an address is one that only an internal load balancer can have.
-func (inv *Inventory) inNetwork(address string) bool {
-	if address == "" {
-		return false
+// wasInternal reports whether a side that has lost its frontend was internal. What is left of it
+// may show that. So does a former address in the network, unless the side is to have that again.
+func (g *Graph) wasInternal(s *Side, live provider.Serving) bool {
+	former := cmp.Or(cmp.Or(live.Addresses...), s.Published)
+	if live.Internal || former == "" || slices.Contains(s.item.Desired.Known().Addresses, former) {
+		return live.Internal
 	}
-	ranges := inv.Snapshot.Network()
+	ranges := g.Live.Snapshot.Network()
 	if len(ranges) == 0 {
 		ranges = netrange.Private()
 	}
-	return netrange.AllWithin([]string{address}, ranges)
+	return netrange.AllWithin([]string{former}, ranges)
 }
 
 func (s *Side) assessAddress(live provider.Serving, existing provider.LiveLoadBalancer, book *addressBook) {
 	item, next := s.item, cmp.Or(s.Desired.Known().Address(), "a new one")
 	for _, old := range live.Abandons(s.Desired.Addresses...) {
+		if live.AddressLost && live.Reserved {
+			item.addCause(model.NewAddress, old, "its address changes from a shared one to %s, and clients of the old one are cut off", next)
+			continue
+		}
 		if existing.Address() != "" || live.Reserved || book.find(old) != nil {
 			item.addCause(model.NewAddress, old, "its address changes from %s to %s, and clients of the old one are cut off", old, next)
 			continue

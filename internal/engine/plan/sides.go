@@ -93,7 +93,8 @@ func (g *Graph) split(item *Item) []*Side {
 		case wanted:
 			s.Spec = item.Spec.In(owner.Family())
 			s.Record.Closed = item.Spec.Closes(owner.Family())
-			s.Record.Restricted = len(s.Spec.SourceRanges) > 0 && len(s.Spec.OpenPorts()) == 0
+			// It stays set when ports start again, since the record may be written before the firewall.
+			s.Record.Restricted = len(s.Spec.SourceRanges) > 0 && (len(s.Spec.OpenPorts()) == 0 || live.Record.Restricted)
 		case exists, item.Spec == nil && (!owner.IPv6 || item.ReleaseAddress):
 			s.Spec, s.Follow, s.Release, s.HandsBack = nil, nil, false, false
 		default:

@@ -23,7 +23,10 @@ func (s *snapshot) Serving(owner model.Owner) provider.Serving {
 	current := own.current()
 	if current == nil {
 		// Target groups are made after their NLB, and are deleted before it.
-		if serving.AddressLost = len(own.targetGroups) > 0; serving.AddressLost && len(own.securityGroups) > 0 {
+		serving.AddressLost = len(own.targetGroups) > 0
+		// A security group that Ballast may not delete also outlasts a normal destroy.
+		if len(own.securityGroups) > 0 && (serving.AddressLost || model.Writes(s.p.firewalls)) {
+			serving.Unfinished = !serving.AddressLost
 			serving.Sources = restrictedTo(own.securityGroups[0].rules)
 			serving.Internal = strings.HasPrefix(own.securityGroups[0].key.Name, longName(s.names.Stem(owner), internalVariant))
 		}

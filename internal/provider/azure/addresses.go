@@ -55,7 +55,9 @@ func (s *snapshot) standaloneAddresses() []provider.Resource {
 		// If its creation has failed, there is nothing to retain.
 		r.Title.Retained = ip.title.Retained && ip.address != ""
 		all = append(all, r)
-		if _, ours := s.p.names.IDIn(lastName(ip.usedBy)); ip.usedBy != "" && !ours && !s.onlyOursUse(s.siteAt(ip.address)) {
+		// A vacant site may be that of a load balancer whose record was deleted by hand, which needs the IP back.
+		at := s.siteAt(ip.address)
+		if _, ours := s.p.names.IDIn(lastName(ip.usedBy)); ip.usedBy != "" && !ours && !s.onlyOursUse(at) || s.isVacant(at) {
 			all = append(all, provider.Resource{Key: model.Key{Kind: "ipConfiguration", Name: ip.usedBy}, Needs: []model.Key{ip.key()}})
 		}
 	}

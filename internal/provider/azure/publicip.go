@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	v1 "github.com/ballast/ballast/api/v1"
-
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
+	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/model"
 	"github.com/ballast/ballast/internal/provider"
 	"github.com/ballast/ballast/internal/provider/tags"
@@ -143,7 +142,7 @@ func (ip *publicIP) Delete() []provider.Edit {
 			if err := ip.checkMark(current); err != nil {
 				return provider.Output{}, err
 			}
-			if err := ip.detach(ctx, current); err != nil {
+			if err := ip.repairUser(ctx, current); err != nil {
 				return provider.Output{}, err
 			}
 			return provider.Output{}, ip.p.write(ctx, call{method: http.MethodDelete, target: ip.id, etag: current.text("etag")})
@@ -151,22 +150,14 @@ func (ip *publicIP) Delete() []provider.Edit {
 	}}
 }
 
-// detach takes a standalone IP off a vacant site, and writes a load balancer again if a failed
-// write has left it holding the IP. Such an IP has no owner to do either.
-func (ip *publicIP) detach(ctx context.Context, current object) error {
+// repairUser writes a load balancer again if a failed write has left it holding the IP. A standalone IP has no owner to do that.
+func (ip *publicIP) repairUser(ctx context.Context, current object) error {
 	user := strings.ToLower(current.properties().child("ipConfiguration").text("id"))
 	for _, on := range ownBalancers() {
-		d, at := ip.p.balancer(on), &site{p: ip.p, balancerRef: on, name: lastName(user)}
-		if !ip.title.Standalone() || !strings.HasPrefix(user, strings.ToLower(d.id)+"/") {
-			continue
+		if d := ip.p.balancer(on); ip.title.Standalone() && strings.HasPrefix(user, strings.ToLower(d.id)+"/") {
+			_, err := d.Write(ctx, []provider.Part{part{in: d, removal: true, apply: func(object) error { return nil }}})
+			return err
 		}
-		_, err := d.Write(ctx, []provider.Part{part{in: d, removal: true, apply: func(balancer object) error {
-			if _, named := ip.p.names.IDIn(at.name); !named {
-				return nil
-			}
-			return at.dropIfVacant(balancer, mark{})
-		}}})
-		return err
 	}
 	return nil
 }

@@ -107,11 +107,12 @@ func (s *snapshot) resourcesOf(owner model.Owner) []provider.Resource {
 			r.Title = f.title
 		}
 	}
-	if own.stray != nil {
-		add(own.stray, provider.Output{ID: s.p.balancerID(own.stray.balancerRef)})
-	}
 	// The frontends carry the mark, so they go last.
 	frontends := keysOf(own.frontends)
+	if own.stray != nil {
+		add(own.stray, provider.Output{ID: s.p.balancerID(own.stray.balancerRef)})
+		frontends = append(frontends, own.stray.key())
+	}
 	for _, bp := range own.pools {
 		add(bp, provider.Output{ID: bp.id()}, frontends...)
 	}

@@ -71,8 +71,8 @@ func (s *snapshot) addSites(on balancerRef) {
 		s.entitle(at)
 	}
 	for _, r := range records {
-		if own := s.groupFor(r.name); r.mark.adoption.name != "" && r.mark.record.Manager == model.NoManager && len(own.frontends) == 0 {
-			own.stray = &strayRecord{p: s.p, balancerRef: on, mark: r.mark}
+		if own := s.groupFor(r.name); len(own.frontends) == 0 {
+			own.stray = &strayRecord{p: s.p, balancerRef: on, name: r.name}
 		}
 	}
 }
@@ -162,10 +162,10 @@ func (s *snapshot) frontends() []*frontend {
 // isOurs reports whether one of the cluster's load balancers is on a live site, or has retained it.
 func (s *site) isOurs() bool { return s != nil && (len(s.users) > 0 || !s.title.IsZero()) }
 
-// isVacant reports whether a site has a name and a public IP of ours, and nobody on it, as when its last record was deleted.
+// isVacant reports whether a site has a name of ours and nobody on it, as when its last record was deleted. at may be nil.
 func (s *snapshot) isVacant(at *site) bool {
-	_, named := s.p.names.IDIn(at.name)
-	return named && !at.isOurs() && ptr.Value(s.publicIP(at.publicIPID)).ours && len(s.rulesOn(at)) == 0
+	_, named := s.p.names.IDIn(ptr.Value(at).name)
+	return named && !at.isOurs() && len(s.rulesOn(at)) == 0
 }
 
 // siteAt returns the site that has an address, or nil.

@@ -52,6 +52,9 @@ func (b *builder) chooseFrontend() error {
 		return err
 	}
 	b.frontend = &frontend{site: at, seat: b.seatOn(at), mark: b.mark()}
+	if len(b.Spec.SourceRanges) > 0 && !b.floating() && len(b.pool.members) == 0 {
+		b.frontend.mark.record.Restricted = true // the security rules name the members, so there are none
+	}
 	b.chooseTitle(at)
 	b.address.Known = at.address
 	switch {
@@ -115,7 +118,10 @@ func (b *builder) existingSite(wanted *site) *site {
 	return lists.Find(b.snapshot.sites, func(at *site) bool {
 		// A run that was killed may have made a private address, and put nobody on it yet.
 		named := !b.internal || wanted.address != "" || len(at.users) == 0 && at.title == b.Placement.Title
-		return (at.isOurs() || b.snapshot.isVacant(at)) && named && at.sameAddress(wanted)
+		if b.snapshot.isVacant(at) {
+			return (named || b.snapshot.names.Fits(at.name, b.Owner)) && at.sameAddress(wanted)
+		}
+		return at.isOurs() && named && at.sameAddress(wanted)
 	})
 }
 

@@ -71,7 +71,7 @@ func (b *builder) checkPrivateAddress(subnet *armnetwork.Subnet, address string)
 	switch ranges, at := netrange.OfFamily(rangesOf(*subnet), b.Owner.IPv6), b.snapshot.siteAt(address); {
 	case !netrange.AnyOverlap([]string{address}, ranges):
 		return fmt.Errorf("%s is not in the subnet %s (%s)", address, ptr.Value(subnet.Name), strings.Join(ranges, ", "))
-	case at != nil && !at.isOurs() || b.snapshot.hosts.byIP[address] != nil:
+	case at != nil && !at.isOurs() && !b.snapshot.isVacant(at) || b.snapshot.hosts.byIP[address] != nil:
 		return fmt.Errorf("%s is in use", address)
 	}
 	return nil

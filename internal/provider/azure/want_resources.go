@@ -22,6 +22,9 @@ func (b *builder) resources() []provider.Resource {
 		security.Temporary = len(b.security.rules) == 0
 		resources = append(resources, security)
 	}
+	if stray := b.live.stray; stray != nil && stray.name == b.frontend.recordName() && stray.balancerRef == b.balancerRef {
+		resources = append(resources, provider.Resource{Key: stray.key(), Body: stray}) // the frontend takes it over
+	}
 	// A closed family has no rule that would keep a shared pool from going with its last other user.
 	if !b.Record.Closed || !b.pool.shared() {
 		resources = append(resources, b.poolResource(guard))

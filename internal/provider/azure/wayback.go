@@ -109,28 +109,3 @@ func (s *securityRules) Rewrite(record model.Record) []provider.Edit {
 		Write:   next.put(s.rules), Manual: s.manual(s.rules, s.rules),
 	}}
 }
-
-// strayRecord is the record of a released load balancer whose frontend upstream has deleted. It is only ever deleted.
-type strayRecord struct {
-	p *Provider
-	balancerRef
-	mark mark
-}
-
-func (r *strayRecord) key() model.Key {
-	return model.Key{Kind: "probe", Name: r.p.names.Stem(r.mark.owner) + adoptedSuffix + recordSuffix}
-}
-
-// Create implements provider.Body.
-func (*strayRecord) Create() []provider.Edit { return nil }
-
-// Update implements provider.Body.
-func (*strayRecord) Update(provider.Body) []provider.Edit { return nil }
-
-// Delete implements provider.Body.
-func (r *strayRecord) Delete() []provider.Edit {
-	return []provider.Edit{{Write: patchOf(part{in: r.p.balancer(r.balancerRef), removal: true, apply: func(balancer object) error {
-		balancer.drop(probeList, func(name string) bool { return name == r.key().Name })
-		return nil
-	}})}}
-}
