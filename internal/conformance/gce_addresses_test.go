@@ -263,3 +263,15 @@ func TestGCEStoredAddresses(t *testing.T) {
 		h.checkStored("addresses-gce")
 	})
 }
+
+// The one that stays is done first, and reads the cloud back while the other's rule is still on the IP.
+func TestGCESharersPartOnAnIPWhoseAddressWasDeleted(t *testing.T) {
+	gceEphemeral().run(t, func(h *harness) {
+		a, b := lb{name: "a", ports: "801 805", shared: "edge"}, lb{name: "b", ports: "810", policy: cluster, shared: "edge"}
+		h.apply(a, b)
+		h.deleteMatching("^addresses/")
+		a.shared, a.ports, b.shared, b.policy, b.vms = "", "800", "", local, []string{"vm-4", "vm-5"}
+		h.apply(a, b)
+		h.checkConverged(a, b)
+	})
+}

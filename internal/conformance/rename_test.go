@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/ballast/ballast"
 	v1 "github.com/ballast/ballast/api/v1"
 	"github.com/ballast/ballast/internal/lists"
@@ -121,4 +123,25 @@ func TestAnAuditSeesARenameThatIsNotAppliedAsDrift(t *testing.T) {
 			h.Fatalf("the findings are %+v", audit.Findings)
 		}
 	})
+}
+
+func TestAPruneSparesWhatAMisspeltRenameNames(t *testing.T) {
+	for _, key := range []string{"ballast.dev/moved-from", "ballast.dev/movedfrom", "balast.dev/movedFrom"} {
+		t.Run(key, func(t *testing.T) {
+			gceReserved().run(t, func(h *harness) {
+				web := lb{name: "web", ports: "80"}
+				h.apply(web)
+				for _, policy := range []corev1.ServiceExternalTrafficPolicy{"", cluster} {
+					typo := pruning([]lb{{name: "shop", ports: "80", policy: policy}})
+					if policy == "" {
+						typo.LoadBalancers[0].Annotations = map[string]string{key: "web"}
+					} else {
+						typo.Services[0].Annotations = map[string]string{key: "web"}
+					}
+					h.wantError(h.try(typo).Err(), "ballast.dev/movedFrom")
+					h.checkConverged(web)
+				}
+			})
+		})
+	}
 }

@@ -222,3 +222,15 @@ func TestANewcomerNeverJoinsTheAddressThatItsPlanPassedOver(t *testing.T) {
 		})
 	}
 }
+
+func TestAReleaseSaysThatASharerKeepsTheAddress(t *testing.T) {
+	onClouds(t, cloudsWith(provider.SharedAddress, provider.RetainedAddress), func(h *harness) {
+		a, b := sharers()
+		a.retain = true
+		ip := h.apply(a, b).LoadBalancers[0].Address
+		selection := only("a")
+		selection.ReleaseAddress = true
+		h.wantWarning(h.tryDestroy(selection), "is not freed while")
+		h.wantAddress("b", ip)
+	})
+}

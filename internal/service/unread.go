@@ -42,6 +42,20 @@ func (u unreadCheck) check() {
 			u.checkOne(annotation{Checked: u.Checked, key: key, value: value, all: u.meta.Annotations, isLabel: true})
 		}
 	}
+	u.noteMisplacedRename()
+}
+
+// noteMisplacedRename reads a movedFrom that was refused for its key, so that a prune spares the load balancer that it names.
+func (u unreadCheck) noteMisplacedRename() {
+	for _, written := range []map[string]string{u.meta.Annotations, u.meta.Labels} {
+		for key, value := range written {
+			trial := annotation{Checked: &spec.Checked{Owner: u.Owner}, key: key, value: strings.TrimSpace(value)}
+			if len(u.Problems) > 0 && u.MovedFrom.IsZero() && meantKey(trial, u.handlers) == movedFromAnnotation {
+				trial.movedFrom()
+				u.MovedFrom = trial.MovedFrom
+			}
+		}
+	}
 }
 
 func (u unreadCheck) checkOne(a annotation) {

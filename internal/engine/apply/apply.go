@@ -58,6 +58,9 @@ func (runner *Runner) Apply(ctx context.Context, approved *plan.Plan, options Op
 			c.addJob(runner, lb)
 			continue
 		}
+		if lb.Err != nil {
+			lb.Endpoint = lb.Current // nothing is written for it
+		}
 		c.skip(lb)
 	}
 	c.start(ctx)

@@ -60,7 +60,9 @@ func (g *Graph) assessSides(item *Item) {
 			live.Internal = true
 			item.addCause(model.NewAddress, "internal", "it was internal until a part was deleted, and would get a public address")
 		}
-		if !s.Record.Closed {
+		if s.Record.Closed {
+			s.assessClosing(live, existing)
+		} else {
 			s.assessClients(live, existing)
 		}
 	}
@@ -94,6 +96,14 @@ func (s *Side) assessAddress(live provider.Serving, existing provider.LiveLoadBa
 		}
 		item.addCause(model.NewAddress, old, "its address, %s, went with a part that was deleted, so it gets %s", old, next)
 		item.Causes[len(item.Causes)-1].Past = true
+	}
+}
+
+// assessClosing catches source ranges that were written to admit everyone, and shut out a family that admits everyone today.
+func (s *Side) assessClosing(live provider.Serving, existing provider.LiveLoadBalancer) {
+	if len(existing.Ports) > 0 && len(live.Sources) == 0 && len(s.item.Spec.NamesEveryone) > 0 && len(s.item.Spec.OpenPorts()) > 0 {
+		s.item.addCause(model.Interrupt, "", "its %s clients are cut off, since sourceRanges admits everyone of the other family alone; add %s",
+			s.Owner.Family(), netrange.Everyone(s.Owner.IPv6))
 	}
 }
 
@@ -162,5 +172,6 @@ func (item *Item) assessSteps(existing provider.LiveLoadBalancer) {
 }
 
 func describeService(existing provider.LiveLoadBalancer) string {
-	return cmp.Or(netrange.ListPorts(existing.Ports), "its ports") + " at " + cmp.Or(existing.Address(), "its address")
+	at := strings.Join(lists.NonEmpty(append(slices.Clone(existing.Addresses), existing.Hostname)), ", ")
+	return cmp.Or(netrange.ListPorts(existing.Ports), "its ports") + " at " + cmp.Or(at, "its address")
 }

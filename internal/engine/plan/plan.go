@@ -57,6 +57,8 @@ type Outcome struct {
 	MissingVMs []string
 	Err        error
 
+	// Current is where it serves before the plan is applied.
+	Current  model.Endpoint
 	Intent   model.Intent
 	Approved *Approval
 	// Advice holds the Warnings that the next round replaces.

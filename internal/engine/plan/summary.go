@@ -15,6 +15,7 @@ func (g *Graph) Outcome(item *Item) Outcome {
 	lb := Outcome{
 		Owner:      item.Owner,
 		Endpoint:   existing.Endpoint,
+		Current:    existing.Endpoint,
 		Action:     NoAction,
 		Released:   item.Release && item.Err == nil && exists,
 		Warnings:   slices.Concat(item.Warnings, item.Desired.Warnings.Texts(), item.advice),

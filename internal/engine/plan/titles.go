@@ -163,6 +163,10 @@ func (p *placer) entitleDeletion(s *Side) {
 		if title.Retained && (title.Owner == s.Owner || s.Record.Retain) {
 			s.item.retained = append(s.item.retained, a.IP)
 		}
+		if users := p.staying(a); frees && len(users) > 0 && s.item.Approved == nil {
+			warning := fmt.Sprintf("%s is no longer retained for it, and is not freed while %s is on it", a.IP, users[0].Base())
+			s.item.Warnings = append(lists.Without(s.item.Warnings, []string{warning}), warning)
+		}
 		switch {
 		case frees && !slices.Contains(p.book.of[s.Owner], a) && !p.Manager.Covers(a.Title.Manager):
 			s.Err = fmt.Errorf("%s is %s, and only that manager may release it; this run is %q", a.IP, a.Title, p.Manager)

@@ -155,10 +155,12 @@ func (s *snapshot) addRules(items []*compute.ForwardingRule) {
 	rules := lists.Filter(lists.Map(items, s.p.liveRule), func(rule *forwardingRule) bool { return rule.ours || s.inOurNetwork(rule.subnet) })
 	slices.SortFunc(rules, func(a, b *forwardingRule) int { return a.compareAge(&b.object) })
 	for _, rule := range rules {
+		s.rulesByIP[rule.ip.Known] = append(s.rulesByIP[rule.ip.Known], rule)
+	}
+	for _, rule := range rules {
 		ip := rule.ip.Known
 		own := s.assign(&rule.object)
 		own.rules = append(own.rules, rule)
-		s.rulesByIP[ip] = append(s.rulesByIP[ip], rule)
 		rule.record = recordOf(rule.mark, rule.labels)
 		// A rule needs all firewalls. The allows must stay while it waits for its replacement, and the deny for as long as it exists.
 		needs := []model.Key{rule.target.key()}
@@ -168,12 +170,28 @@ func (s *snapshot) addRules(items []*compute.ForwardingRule) {
 		if a := s.addressByIP[ip]; a != nil {
 			needs = append(needs, a.key())
 			rule.exclusive = a.exclusive
+		} else if rule.ours {
+			needs = append(needs, s.addressesToCome(rule)...)
 		}
 		r := rule.resource(rule, needs...)
 		r.Endpoint = model.At(ip)
 		r.Claims = rule.claims()
 		s.resources = append(s.resources, r)
 	}
+}
+
+// addressesToCome returns the keys of the addresses that other load balancers would make for a rule's IP, which has none.
+// Such an address may be temporary, and can be deleted only once this rule has left.
+func (s *snapshot) addressesToCome(rule *forwardingRule) (keys []model.Key) {
+	for _, other := range s.rulesByIP[rule.ip.Known] {
+		if !other.ours || other.mark.owner() == rule.mark.owner() {
+			continue
+		}
+		if name := s.p.addressName(other.mark.owner(), other.globalIP); s.lookUp(name) == nil {
+			keys = append(keys, model.Key{Kind: kindAddress, Name: name})
+		}
+	}
+	return keys
 }
 
 // addGroups adds the groups as resources. A load balancer's group counts as shared while
