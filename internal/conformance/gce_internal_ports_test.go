@@ -1,8 +1,11 @@
 package conformance
 
 import (
+	"context"
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/ballast/ballast"
@@ -88,5 +91,35 @@ func TestGCEPackingASharersInternalRulesNeedsConsent(t *testing.T) {
 		h.apply(next, other)
 		w.checkChange(ballast.Interrupt)
 		h.checkConverged(next, other)
+	})
+}
+
+// The bridge is left in place, and the way back opens ports on it that the deny of sources no longer covers.
+func TestGCEABridgeOpensNoPortBeforeItsSourceRangesCoverIt(t *testing.T) {
+	t.Parallel()
+	wide := lb{name: "web", ports: "80 100-200", internal: true, sources: []string{partner}, vms: []string{"vm-1"}}
+	narrow := wide
+	narrow.ports, narrow.shared = "80 100-101", "inside"
+	gceEndpointGroups().run(t, func(h *harness) {
+		h.prepare()
+		h.apply(wide)
+		w := h.watch([]lb{wide}, []lb{narrow})
+		w.allowFor(h.plan(request(narrow)))
+		// The first run dies once the old rule is gone. The second narrows the deny, and dies before the bridge goes.
+		for _, fatal := range []func(*http.Request) bool{
+			func(r *http.Request) bool {
+				inserts := r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/forwardingRules")
+				return inserts && !slices.ContainsFunc(h.names(), func(name string) bool { return strings.HasSuffix(name, "-tcp-all") })
+			},
+			func(r *http.Request) bool {
+				return r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "-transit")
+			},
+		} {
+			h.killWhen(fatal, func(ctx context.Context, client *ballast.Client) { applyAs(ctx, client, []lb{narrow}) })
+			h.settle()
+		}
+		h.apply(wide)
+		w.checkChange(ballast.NoImpact)
+		h.checkConverged(wide)
 	})
 }

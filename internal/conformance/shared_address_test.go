@@ -234,3 +234,17 @@ func TestAReleaseSaysThatASharerKeepsTheAddress(t *testing.T) {
 		h.wantAddress("b", ip)
 	})
 }
+
+// Both stop sharing, and a is the one to keep the address. A plan that cannot read b must not take b for staying on it.
+func TestAFailedReadCostsNoSharerItsAddress(t *testing.T) {
+	gceEndpointGroups().run(t, func(h *harness) {
+		a, b := sharers()
+		ip := h.apply(a, b).LoadBalancers[0].Address
+		a.shared, b.shared = "", ""
+		h.fault(calls.Fault{Class: calls.Read, Effect: calls.Deny, Match: "networkEndpointGroups/ballast-b-", Count: 1 << 30})
+		h.wantError(h.try(request(a, b)).LoadBalancers[0].Err, "it may keep "+ip)
+		h.ClearFaults()
+		h.apply(a, b)
+		h.wantAddress("a", ip)
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -218,6 +219,12 @@ func (s *sweep) inCloud(t *testing.T, test func(*watch)) {
 			from = earlier.lbs
 		}
 		h.settle()
+		defer func() {
+			if h.Failed() {
+				notable := lists.Filter(h.Calls(), func(call calls.Call) bool { return call.Class == calls.Write || call.Status >= 300 })
+				h.Logf("the writes and the failed calls:\n%s", strings.Join(lists.Map(notable, func(c calls.Call) string { return fmt.Sprint(c) }), "\n"))
+			}
+		}()
 		test(h.watch(from, s.next.lbs))
 	})
 }

@@ -117,8 +117,21 @@ func (p *placer) keep(s *Side) *provider.Address {
 			}
 			return a
 		}
+		if own == nil && !slices.ContainsFunc(p.othersOn(a, s), p.meansToStay) {
+			s.Err = provider.NeedsOthersApplied(fmt.Errorf("it may keep %s, which cannot be told until %s can be read",
+				a.IP, p.othersOn(a, s)[0].Base()))
+			return a
+		}
 	}
 	return p.retainedFor(s)
+}
+
+// meansToStay reports whether a side that stays on a shared address does so by choice. It does
+// not if it is declared to leave the share, and is left out of the plan because a read has failed.
+func (p *placer) meansToStay(side model.Owner) bool {
+	item := lists.Find(p.Items, func(item *Item) bool { return item.Owner == side.Base() })
+	leaves := item != nil && (item.Spec == nil || item.Spec.SharedAddress == "" && item.Spec.Address == "")
+	return !leaves || item.Err == nil || p.Live.Snapshot.Serving(side).Err == nil
 }
 
 // retainedFor returns an unused address that a side gets back, or nil.

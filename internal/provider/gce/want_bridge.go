@@ -64,6 +64,9 @@ func (b *builder) bridgeResources(parts *desiredParts, needs []model.Key) []prov
 	f := b.wantDeny(bridgeSuffix, parts.ip, b.bridgeDenies(), b.everyone())
 	f.interim.destinations = nil
 	guard := f.resource(f)
+	if b.live.firewall(f.name) != nil {
+		guard.Needs = keysOf(parts.denies()) // it opens ports of a live bridge, which the source ranges have to cover first
+	}
 	guard.Temporary = true
 	guard.Reason = "closes the ports that the transit rule would open"
 	r := parts.bridge.resource(parts.bridge, append(slices.Clone(needs), parts.bridge.target.key(), guard.Key)...)
