@@ -222,7 +222,8 @@ func (s *sweep) inCloud(t *testing.T, test func(*watch)) {
 		defer func() {
 			if h.Failed() {
 				notable := lists.Filter(h.Calls(), func(call calls.Call) bool { return call.Class == calls.Write || call.Status >= 300 })
-				h.Logf("the writes and the failed calls:\n%s", strings.Join(lists.Map(notable, func(c calls.Call) string { return fmt.Sprint(c) }), "\n"))
+				lines := lists.Map(notable, func(call calls.Call) string { return fmt.Sprint(call) })
+				h.Logf("the writes and the failed calls:\n%s", strings.Join(lines, "\n"))
 			}
 		}()
 		test(h.watch(from, s.next.lbs))

@@ -76,7 +76,7 @@ func (g *Graph) wasInternal(s *Side, live provider.Serving) bool {
 	if live.Internal || former == "" || slices.Contains(s.item.Desired.Known().Addresses, former) {
 		return live.Internal
 	}
-	ranges := g.Live.Snapshot.Network()
+	ranges := g.Live.Network()
 	if len(ranges) == 0 {
 		ranges = netrange.Private()
 	}
