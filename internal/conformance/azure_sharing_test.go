@@ -197,6 +197,8 @@ func TestAzureARecordWithoutItsFrontendIsUsedAgainOrDeleted(t *testing.T) {
 				web, other := lb{name: "web", ports: "80", internal: true}, lb{name: "other", ports: "81", internal: true}
 				h.apply(web, other)
 				h.dropFromAzureBalancer("ballast-web", "loadBalancingRules", "frontendIPConfigurations")
+				_, _, err := h.client.ExportTerraform(h.Context(), request(web, other), ballast.ExportOptions{})
+				h.must(err)
 				if applied {
 					h.apply(web)
 					h.checkConverged(web, other)

@@ -179,9 +179,23 @@ func TestAzureASharedIPOutlastsItsLoadBalancer(t *testing.T) {
 		web := lb{name: "web", ports: "80", shared: "edge"}
 		ip := h.apply(web).LoadBalancers[0].Address
 		h.deleteMatching("^loadBalancers/")
-		slip := lb{name: "web", ports: "80", shared: "edge", internal: true}
-		h.wantError(h.sync(ballast.Batch{Declared: request(slip)})["web"].Err, "held", "from a shared one")
+		slip := request(lb{name: "web", ports: "80", shared: "edge", internal: true})
+		slip.LoadBalancers[0].Status.Address = ip
+		h.wantError(h.sync(ballast.Batch{Declared: slip})["web"].Err, "held", "changes from "+ip)
 		h.must(h.unconsented(web).Err())
 		h.wantAddress("web", ip)
+	})
+}
+
+// Without floating IP the security rules name the VMs, so the address of a VM that has gone is no sign of an internal frontend.
+func TestAzureAPublicLoadBalancerComesBackAfterItsVMWasReplaced(t *testing.T) {
+	azureByIP().run(t, func(h *harness) {
+		h.apply(lb{name: "web", ports: "80", vms: []string{"vm-1"}})
+		h.DeleteVM("vm-1")
+		h.deleteMatching("^loadBalancers/")
+		h.deleteMatching("^publicIPAddresses/")
+		web := lb{name: "web", ports: "80", vms: []string{"vm-2"}}
+		h.must(h.sync(ballast.Batch{Declared: request(web)})["web"].Err)
+		h.checkConverged(web)
 	})
 }

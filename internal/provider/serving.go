@@ -14,7 +14,7 @@ type Serving struct {
 	Addresses []string
 	// AddressLost is set if it had an address, and nothing says which.
 	AddressLost bool
-	// Reserved is set if its addresses still exist, although what served on them has been deleted.
+	// Reserved is set if its Addresses are still its own, although what served on them has been deleted.
 	Reserved bool
 	// Unfinished is set if it is only partly there, or the cloud has failed to set it up. It may then have no address.
 	Unfinished bool

@@ -58,7 +58,9 @@ func (g *Graph) assessSides(item *Item) {
 		}
 		if g.Live.Balancers[item.Owner].Address() == "" && s.Spec.Exposure != v1.Internal && g.wasInternal(s, live) {
 			live.Internal = true
-			item.addCause(model.NewAddress, "internal", "it was internal until a part was deleted, and would get a public address")
+			if !live.Unfinished || s.Published != "" { // otherwise it may never have had an address
+				item.addCause(model.NewAddress, "internal", "it was internal until a part was deleted, and would get a public address")
+			}
 		}
 		if s.Record.Closed {
 			s.assessClosing(live, existing)
@@ -69,27 +71,27 @@ func (g *Graph) assessSides(item *Item) {
 	item.closes = lists.Map(netrange.NewPortSet(closed...), netrange.Ports.String)
 }
 
-// wasInternal reports whether a side that has lost its frontend was internal. What is left of it
-// may show that. So does a former address in the network, unless the side is to have that again.
+// wasInternal reports whether a side that has lost its frontend was internal. What is left of it may
+// show that. So does a published address in the network, unless the side is to have that again.
 func (g *Graph) wasInternal(s *Side, live provider.Serving) bool {
-	former := cmp.Or(cmp.Or(live.Addresses...), s.Published)
-	if live.Internal || former == "" || slices.Contains(s.item.Desired.Known().Addresses, former) {
+	if live.Internal || s.Published == "" || slices.Contains(s.item.Desired.Known().Addresses, s.Published) {
 		return live.Internal
 	}
 	ranges := g.Live.Network()
 	if len(ranges) == 0 {
 		ranges = netrange.Private()
 	}
-	return netrange.AllWithin([]string{former}, ranges)
+	return netrange.AllWithin([]string{s.Published}, ranges)
 }
 
 func (s *Side) assessAddress(live provider.Serving, existing provider.LiveLoadBalancer, book *addressBook) {
 	item, next := s.item, cmp.Or(s.Desired.Known().Address(), "a new one")
+	// A shared address outlasts the parts that said who was on it.
+	shared := book.find(s.Published)
+	if live.AddressLost && shared != nil && shared.Title.Share != "" && netrange.IsIPv6(shared.IP) == s.Owner.IPv6 {
+		live.Addresses, live.AddressLost = []string{shared.IP}, false
+	}
 	for _, old := range live.Abandons(s.Desired.Addresses...) {
-		if live.AddressLost && live.Reserved {
-			item.addCause(model.NewAddress, old, "its address changes from a shared one to %s, and clients of the old one are cut off", next)
-			continue
-		}
 		if existing.Address() != "" || live.Reserved || book.find(old) != nil {
 			item.addCause(model.NewAddress, old, "its address changes from %s to %s, and clients of the old one are cut off", old, next)
 			continue

@@ -33,7 +33,6 @@ func (s *snapshot) addressOf(own *owned) provider.Serving {
 		onlyRulesLeft := len(ptr.Value(own.security).rules) > 0 && len(own.frontends)+len(own.publicIPs) == 0
 		serving.AddressLost = onlyRulesLeft && serving.Addresses[0] == ""
 		serving.Internal = serving.Internal || onlyRulesLeft && slices.ContainsFunc(own.security.rules, securityRule.admitsOnlyTheNetwork)
-		serving.Reserved = serving.AddressLost && !serving.Internal && len(s.strandedIPs(own)) > 0
 	}
 	return serving
 }

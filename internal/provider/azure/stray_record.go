@@ -3,6 +3,7 @@ package azure
 import (
 	"github.com/ballast/ballast/internal/model"
 	"github.com/ballast/ballast/internal/provider"
+	tf "github.com/ballast/ballast/internal/terraform"
 )
 
 // strayRecord is a record whose site has been deleted, by hand or by upstream after a release.
@@ -29,3 +30,6 @@ func (r *strayRecord) Delete() []provider.Edit {
 		return nil
 	}})}}
 }
+
+// translate gives it no form in Terraform, since the frontend brings a record of its own.
+func (*strayRecord) translate(*translator) ([]tf.Resource, error) { return nil, nil }
