@@ -294,3 +294,16 @@ func TestGCETierIsInTheDigest(t *testing.T) {
 		}
 	})
 }
+
+// New members have to pass the old check, for which a killed run has left a probe firewall of the wrong port.
+func TestGCETheOldCheckIsAdmittedWhateverItsFirewallHasBecome(t *testing.T) {
+	gceReserved().run(t, func(h *harness) {
+		h.apply(lb{name: "web", ports: "80", policy: local, vms: []string{"vm-1", "vm-6"}})
+		h.gce("PATCH", gceGlobal+"firewalls/"+h.gceResource("firewalls", "probe").Name,
+			`{"allowed": [{"IPProtocol": "tcp", "ports": ["10256"]}]}`)
+		h.settle()
+		next := lb{name: "web", ports: "80", policy: cluster, vms: []string{"vm-4", "vm-5"}}
+		h.apply(next)
+		h.checkConverged(next)
+	})
+}

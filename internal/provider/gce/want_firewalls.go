@@ -65,7 +65,8 @@ func (b *builder) wantOldProbeFirewall(parts *desiredParts) *firewall {
 	if slices.Contains(b.snapshot.nodes.checks, check) {
 		old = b.snapshot.nodes.firewall(b.p.marks.Stem(model.NodesOwner()) + probeSuffix)
 	}
-	if old != nil && (parts.probe != nil && parts.probe.name == old.name || len(b.vms.uncovered(b.members, old.tags)) == 0) {
+	admitsCheck := old != nil && old.allowed.Overlaps(tcpPort(check.port)...)
+	if admitsCheck && (parts.probe != nil && parts.probe.name == old.name || len(b.vms.uncovered(b.members, old.tags)) == 0) {
 		return nil
 	}
 	return b.wantForGoogle(priorSuffix, b.live.rules[0].ip, tcpPort(check.port), probeRanges())
