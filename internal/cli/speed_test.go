@@ -3,11 +3,13 @@
 package cli_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -58,6 +60,7 @@ func TestFigureBesideOpenTofu(t *testing.T) {
 // planCost is that of the ballast process alone.
 type planCost struct{ reads, seconds, megabytes float64 }
 
+// costOfANoOpPlan returns the cost of the middle one of three plans, by CPU time.
 func costOfANoOpPlan(t *testing.T, services int) planCost {
 	t.Helper()
 	c := newCloud(t, "gce", 0)
@@ -69,14 +72,19 @@ func costOfANoOpPlan(t *testing.T, services int) planCost {
 	s := c.newTerminal()
 	s.write("lb.yaml", manyServices(services))
 	s.succeeds(*measured, "apply", "--sandbox=gce", "--yes", "-f", "lb.yaml")
-	c.ClearCalls()
-	command := exec.CommandContext(t.Context(), *measured, "plan", "--sandbox=gce", "--detailed-exitcode", "-f", "lb.yaml")
-	command.Dir, command.Env = s.folder, s.env
-	c.must(command.Start())
-	peak := watchPeakMemory(command.Process.Pid)
-	c.must(command.Wait())
-	state := command.ProcessState
-	return planCost{float64(len(c.Calls())), (state.UserTime() + state.SystemTime()).Seconds(), <-peak}
+	var costs []planCost
+	for range 3 {
+		c.ClearCalls()
+		command := exec.CommandContext(t.Context(), *measured, "plan", "--sandbox=gce", "--detailed-exitcode", "-f", "lb.yaml")
+		command.Dir, command.Env = s.folder, s.env
+		c.must(command.Start())
+		peak := watchPeakMemory(command.Process.Pid)
+		c.must(command.Wait())
+		state := command.ProcessState
+		costs = append(costs, planCost{float64(len(c.Calls())), (state.UserTime() + state.SystemTime()).Seconds(), <-peak})
+	}
+	slices.SortFunc(costs, func(a, b planCost) int { return cmp.Compare(a.seconds, b.seconds) })
+	return costs[1]
 }
 
 // watchPeakMemory yields a process's peak in megabytes once it has ended. The figure that

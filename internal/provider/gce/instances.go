@@ -1,7 +1,6 @@
 package gce
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,8 +16,15 @@ import (
 // member identifies a VM in our project.
 type member struct{ zone, name string }
 
+func (m member) compare(other member) int {
+	if m.name != other.name {
+		return strings.Compare(m.name, other.name)
+	}
+	return strings.Compare(m.zone, other.zone)
+}
+
 func sortMembers(members []member) []member {
-	slices.SortFunc(members, func(a, b member) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.zone, b.zone)) })
+	slices.SortFunc(members, member.compare)
 	return slices.Compact(members)
 }
 
@@ -48,7 +54,8 @@ type vm struct {
 // vms holds the VMs that can be members. They are in our region, and their first
 // interface is in our network, where our firewalls protect them.
 type vms struct {
-	project  string
+	project string
+	// all is sorted.
 	all      []*vm
 	byMember map[member]*vm
 	// byName holds each VM under its name and under its numeric ID.
@@ -80,17 +87,18 @@ func newVMs(p *Provider, instances []*compute.Instance, down []string) *vms {
 			vs.byName[name] = append(vs.byName[name], v)
 		}
 	}
+	slices.SortFunc(vs.all, func(a, b *vm) int { return a.compare(b.member) })
 	return vs
 }
 
 func (vs *vms) matching(selector map[string]string) []member {
-	var members []member
+	members := make([]member, 0, len(vs.all))
 	for _, v := range vs.all {
 		if backends.Selects(selector, v.labels) {
 			members = append(members, v.member)
 		}
 	}
-	return sortMembers(members)
+	return slices.Compact(members)
 }
 
 // named finds a VM by name, numeric ID, ZONE/NAME, URL or Kubernetes provider ID.

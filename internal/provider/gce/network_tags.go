@@ -67,8 +67,11 @@ func (vs *vms) uncovered(members []member, tags []string) []member {
 	if len(tags) == 0 {
 		return nil
 	}
-	return lists.Filter(members, func(m member) bool {
-		v := vs.byMember[m]
-		return v != nil && !slices.ContainsFunc(v.tags, func(tag string) bool { return slices.Contains(tags, tag) })
-	})
+	var left []member
+	for _, m := range members {
+		if v := vs.byMember[m]; v != nil && !slices.ContainsFunc(v.tags, func(tag string) bool { return slices.Contains(tags, tag) }) {
+			left = append(left, m)
+		}
+	}
+	return left
 }

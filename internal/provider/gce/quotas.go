@@ -48,7 +48,7 @@ type quota struct {
 func (s *snapshot) Refine(ctx context.Context, intents []model.Intent) provider.Snapshot {
 	needsMore := func(d provider.Desired) bool { return len(s.additions(d, nil)) > 0 }
 	described := lists.Filter(intents, func(intent model.Intent) bool { return !intent.Owner.IsZero() && !intent.Release })
-	if !slices.ContainsFunc(s.Describe(described), needsMore) {
+	if len(described) == 0 || !slices.ContainsFunc(s.Describe(described), needsMore) {
 		return s
 	}
 	view := *s

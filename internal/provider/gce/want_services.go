@@ -107,15 +107,18 @@ func (b *builder) wantService(parts *desiredParts, name, protocol string) *backe
 	if b.frontend.internal() {
 		service.scheme = internalScheme
 	}
-	for _, g := range b.attached {
-		for _, user := range ptr.Value(b.snapshot.groupByLink[g.link()]).users {
-			if b.proxied() && slices.Contains(user.byUtilization, g.link()) {
-				service.byUtilization = append(service.byUtilization, g.link())
-			}
-		}
+	if b.proxied() {
+		service.byUtilization = lists.Filter(service.backends, b.snapshot.isBalancedByUtilization)
 	}
 	parts.services = append(parts.services, service)
 	return service
+}
+
+// isBalancedByUtilization reports whether any backend service has a group in that balancing mode.
+func (s *snapshot) isBalancedByUtilization(group link) bool {
+	return slices.ContainsFunc(ptr.Value(s.groupByLink[group]).users, func(user *backendService) bool {
+		return slices.Contains(user.byUtilization, group)
+	})
 }
 
 // planChangeovers decides how each live backend service moves to the wanted groups and members.
