@@ -31,7 +31,8 @@ func (f *inputFlags) addFiles(command *cobra.Command) {
 }
 
 func (f *inputFlags) addLive(command *cobra.Command) {
-	command.Flags().StringVar(&f.live, "live", "", "`file` from \"kubectl get svc,nodes -A -o yaml\", for node ports, UIDs, addresses and Nodes")
+	command.Flags().StringVar(&f.live, "live", "",
+		"`file` from \"kubectl get svc,nodes -A -o yaml\", for node ports, UIDs, addresses and Nodes")
 }
 
 func (f *inputFlags) add(command *cobra.Command) {
