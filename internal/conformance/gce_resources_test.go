@@ -1,7 +1,9 @@
 package conformance
 
 import (
+	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"testing"
 
@@ -303,6 +305,20 @@ func TestGCETheOldCheckIsAdmittedWhateverItsFirewallHasBecome(t *testing.T) {
 			`{"allowed": [{"IPProtocol": "tcp", "ports": ["10256"]}]}`)
 		h.settle()
 		next := lb{name: "web", ports: "80", policy: cluster, vms: []string{"vm-4", "vm-5"}}
+		h.apply(next)
+		h.checkConverged(next)
+	})
+}
+
+// A killed run has left the old port on a pool with the shared check, and the new port on a pool with a check of its own.
+func TestGCENewMembersPassTheCheckOfThePoolThatTheyJoin(t *testing.T) {
+	gceSharedVPC().run(t, func(h *harness) {
+		h.apply(lb{name: "web", ports: "81", policy: cluster, vms: []string{"vm-2", "vm-4"}})
+		h.killWhen(func(r *http.Request) bool { return r.Method == http.MethodDelete }, func(ctx context.Context, client *ballast.Client) {
+			applyAs(ctx, client, []lb{{name: "web", ports: "80", policy: local, vms: []string{"vm-4", "vm-5"}}})
+		})
+		h.settle()
+		next := lb{name: "web", ports: "80", policy: cluster, sticky: true}
 		h.apply(next)
 		h.checkConverged(next)
 	})

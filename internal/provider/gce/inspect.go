@@ -73,6 +73,15 @@ func (s *snapshot) currentCheck(own *owned) *healthCheck {
 	if service := own.currentService(); service != nil {
 		key = service.check.key()
 	}
+	return s.checkCalled(own, key)
+}
+
+// checkOfPool may differ from currentCheck, since a killed run can leave rules on two pools.
+func (s *snapshot) checkOfPool(own *owned, pool *targetPool) *healthCheck {
+	return s.checkCalled(own, model.Key{Kind: kindLegacyCheck, Name: pool.check})
+}
+
+func (s *snapshot) checkCalled(own *owned, key model.Key) *healthCheck {
 	inUse := func(c *healthCheck) bool { return c.key() == key }
 	return cmp.Or(lists.Find(own.checks, inUse), lists.Find(s.nodes.checks, inUse), lists.Find(s.foreign.checks, inUse))
 }

@@ -57,19 +57,28 @@ func anyIP() provider.Value { return provider.Value{Of: model.Key{Kind: kindAddr
 // wantOldProbeFirewall returns a temporary firewall that lets the old health check reach the new members, or nil if none
 // is needed. New members first join the pool that is being replaced, and have to pass its check.
 func (b *builder) wantOldProbeFirewall(parts *desiredParts) *firewall {
-	check := b.snapshot.currentCheck(b.live)
-	if len(parts.outgoing) == 0 || check == nil {
+	var blocked []netrange.Ports
+	for _, pool := range parts.outgoing {
+		if check := b.snapshot.checkOfPool(b.live, pool); check != nil && !b.admitsOldCheck(parts, check) {
+			blocked = append(blocked, tcpPort(check.port)...)
+		}
+	}
+	if len(blocked) == 0 {
 		return nil
 	}
+	return b.wantForGoogle(priorSuffix, b.live.rules[0].ip, netrange.NewPortSet(blocked...), probeRanges())
+}
+
+// admitsOldCheck reports whether the live firewall of a check lets it reach the new members, or is about to.
+func (b *builder) admitsOldCheck(parts *desiredParts, check *healthCheck) bool {
 	old := b.live.firewall(b.stem + probeSuffix)
 	if slices.Contains(b.snapshot.nodes.checks, check) {
 		old = b.snapshot.nodes.firewall(b.p.marks.Stem(model.NodesOwner()) + probeSuffix)
 	}
-	admitsCheck := old != nil && old.allowed.Overlaps(tcpPort(check.port)...)
-	if admitsCheck && (parts.probe != nil && parts.probe.name == old.name || len(b.vms.uncovered(b.members, old.tags)) == 0) {
-		return nil
+	if old == nil || !old.allowed.Overlaps(tcpPort(check.port)...) {
+		return false
 	}
-	return b.wantForGoogle(priorSuffix, b.live.rules[0].ip, tcpPort(check.port), probeRanges())
+	return parts.probe != nil && parts.probe.name == old.name || len(b.vms.uncovered(b.members, old.tags)) == 0
 }
 
 // wantProxyFirewall returns nil until there is a tag or a VM to target. A proxy connects to

@@ -66,7 +66,7 @@ func (b *builder) prepareSwitch(parts *desiredParts, rule *forwardingRule) {
 	if old == nil {
 		return
 	}
-	probe := old.probe(b.snapshot.currentCheck(b.live))
+	probe := old.probe(b.snapshot.checkOfPool(b.live, old))
 	rule.switchWait = b.lineup.Wait(b.handover(probe, lists.Without(old.members, b.members)))
 	if probe != nil && parts.pool.check != "" && parts.pool.stagedFill == nil && !b.live.serves(parts.pool) {
 		newProbe := parts.pool.probe(parts.check)
