@@ -264,14 +264,32 @@ func TestGCEStoredAddresses(t *testing.T) {
 	})
 }
 
-// The one that stays is done first, and reads the cloud back while the other's rule is still on the IP.
-func TestGCESharersPartOnAnIPWhoseAddressWasDeleted(t *testing.T) {
-	gceEphemeral().run(t, func(h *harness) {
-		a, b := lb{name: "a", ports: "801 805", shared: "edge"}, lb{name: "b", ports: "810", policy: cluster, shared: "edge"}
-		h.apply(a, b)
-		h.deleteMatching("^addresses/")
-		a.shared, a.ports, b.shared, b.policy, b.vms = "", "800", "", local, []string{"vm-4", "vm-5"}
-		h.apply(a, b)
-		h.checkConverged(a, b)
-	})
+// The one that stays is quicker. It reads the cloud back, or plans again, while the other's rule is still on the IP.
+func TestGCESharersPartOnAnEphemeralIP(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name, ports    string
+		deleted, fails bool
+	}{
+		{"its rules are replaced", "801 805", true, false},
+		{"its rule stays", "800", true, false},
+		{"a write fails", "801 805", true, true},
+		{"a write fails while the address exists", "800", false, true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			gceEphemeral().run(t, func(h *harness) {
+				a, b := lb{name: "a", ports: c.ports, shared: "edge"}, lb{name: "b", ports: "810", policy: cluster, shared: "edge"}
+				h.apply(a, b)
+				if c.deleted {
+					h.deleteMatching("^addresses/")
+				}
+				if c.fails {
+					h.fault(calls.Fault{Class: calls.Write, Effect: calls.FailLate, Match: "ballast-a-"})
+				}
+				a.shared, a.ports, b.shared, b.policy, b.vms = "", "800", "", local, []string{"vm-4", "vm-5"}
+				h.apply(a, b)
+				h.checkConverged(a, b)
+			})
+		})
+	}
 }

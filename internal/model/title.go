@@ -86,4 +86,6 @@ type Placement struct {
 	// Shared is set if other load balancers are on the address, or may join it. A new rule must then hold only declared
 	// ports. It can change with no edit of the spec, so it must not change a resource that exists.
 	Shared bool
+	// Alone is set if Ballast's other load balancers on the IP are known to be leaving it, outside this plan.
+	Alone bool
 }

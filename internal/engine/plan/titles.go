@@ -30,7 +30,7 @@ func (p *placer) entitleSide(s *Side) {
 	a := s.target
 	peers := []model.Owner{s.Owner}
 	if a != nil {
-		peers = p.staying(a)
+		peers, s.Placement.Alone = p.holders(a), p.isLeftToOne(a)
 	} else if s.Spec.SharedAddress != "" {
 		peers = lists.Map(s.sharers, func(other *Side) model.Owner { return other.Owner })
 	}
@@ -51,6 +51,24 @@ func (p *placer) entitleSide(s *Side) {
 	if a != nil && p.isPinnedTo(s) {
 		s.Placement.IP = a.IP
 	}
+}
+
+// holders lists the sides that an address's title stands for.
+func (p *placer) holders(a *provider.Address) []model.Owner {
+	if p.isLeftToOne(a) {
+		return []model.Owner{p.arriving[a][0].Owner}
+	}
+	return p.staying(a)
+}
+
+// isLeftToOne reports whether an approved plan has let one side keep an address that it no
+// longer shares. Others that a later round still finds on it are leaving, in their own jobs.
+func (p *placer) isLeftToOne(a *provider.Address) bool {
+	if len(p.arriving[a]) != 1 {
+		return false
+	}
+	s := p.arriving[a][0]
+	return s.Spec.SharedAddress == "" && s.Spec.Address == "" && slices.Contains(s.Joins, a.IP)
 }
 
 // isPinnedTo reports whether a side has to be on its target. Otherwise the target is just the side's
@@ -101,7 +119,7 @@ func (p *placer) newTitle(share string, users, keepers []model.Owner) model.Titl
 
 // titleOf returns the title that an address of Ballast's is to have. It is zero if the address is to go.
 func (p *placer) titleOf(a *provider.Address) model.Title {
-	users, old := p.staying(a), a.Title
+	users, old := p.holders(a), a.Title
 	if p.staysItsOwn(a) {
 		return old
 	}

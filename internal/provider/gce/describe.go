@@ -200,6 +200,9 @@ func (b *builder) wantParts(nodeProbe *firewall) (*desiredParts, error) {
 	}
 	parts.trials = b.wantTrials(parts.rules)
 	b.wantAddress(parts)
+	if err := b.checkLeavers(parts.address); err != nil {
+		return nil, err
+	}
 	b.retireFirewalls(parts)
 	if err := b.wantFirewalls(parts, nodeProbe); err != nil {
 		return nil, err

@@ -30,12 +30,21 @@ func (b *builder) othersPorts(ip string) netrange.PortSet {
 }
 
 // staysOnIP reports whether another load balancer's rule is still there once the plan is applied.
-func (b *batch) staysOnIP(rule *forwardingRule) bool {
+func (b *builder) staysOnIP(rule *forwardingRule) bool {
 	owner := rule.mark.owner()
 	if other := b.builders[owner]; rule.ours && other != nil {
 		return other.MembersOnly || other.frontend.ip == rule.ip
 	}
-	return !rule.ours || !b.changes(owner)
+	return !rule.ours || !b.changes(owner) && !b.Placement.Alone
+}
+
+// checkLeavers puts off a plan that has a temporary address to delete, while a former sharer leaves the IP in another plan.
+func (b *builder) checkLeavers(a *address) error {
+	leaving := lists.Find(b.othersRules(), func(rule *forwardingRule) bool { return !b.changes(rule.mark.owner()) })
+	if a == nil || !a.temporary || leaving == nil {
+		return nil
+	}
+	return provider.NeedsOthersApplied(fmt.Errorf("%s has not left %s yet; apply both together", leaving.mark.owner().Base(), a.ip))
 }
 
 // ips lists the existing IPs that the load balancer is on, or is to be on.
