@@ -48,7 +48,8 @@ func TestEveryCloudHasItsAnnotations(t *testing.T) {
 func TestTheCapabilitiesPageIsCurrent(t *testing.T) {
 	var text strings.Builder
 	text.WriteString(golden.Notice("the drivers") + "# What each cloud can do\n\n")
-	text.WriteString("Ballast refuses a manifest that asks for a \"no\". " +
+	text.WriteString("Ballast refuses a manifest that asks for a \"no\", " +
+		"except that a target pool accepts `backends.drain` and warns when a member leaves. " +
 		"For a \"partly\", it warns and does what the note says.\n\n|")
 	for _, kind := range allKinds() {
 		fmt.Fprintf(&text, " | %s", kind.Name)
