@@ -8,9 +8,8 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/ballast/ballast/internal/engine/plan"
-
 	v1 "github.com/ballast/ballast/api/v1"
+	"github.com/ballast/ballast/internal/engine/plan"
 	"github.com/ballast/ballast/internal/model"
 	"github.com/ballast/ballast/internal/provider"
 	"github.com/ballast/ballast/internal/spec"
@@ -86,7 +85,7 @@ func (c *Client) deletions(s Selection, live *plan.Inventory) ([]model.Intent, e
 
 // addressRelease frees one address, and leaves alone the load balancer that it is retained for. The address names the intent.
 func (c *Client) addressRelease(ip string, live *plan.Inventory) model.Intent {
-	intent := model.Intent{Owner: spec.OwnerOf(v1.KindLoadBalancer, "", ip), ReleaseAddress: true, Joins: []string{ip}}
+	intent := model.Intent{Owner: model.Owner{Kind: model.ShareKind, Name: ip}, ReleaseAddress: true, Joins: []string{ip}}
 	retained, balancers := live.RetainedAddresses(), live.LoadBalancers()
 	i := slices.IndexFunc(retained, func(r plan.RetainedAddress) bool { return r.IP == ip })
 	user := slices.IndexFunc(balancers, func(lb provider.LiveLoadBalancer) bool { return slices.Contains(lb.Addresses, ip) })

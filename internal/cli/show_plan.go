@@ -2,12 +2,13 @@ package cli
 
 import (
 	"fmt"
-	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/ballast/ballast"
 	"github.com/ballast/ballast/internal/changetext"
 	"github.com/ballast/ballast/internal/lists"
+	"github.com/ballast/ballast/internal/model"
 )
 
 // longestCreatedList limits the items shown of a new resource's list. An update's list is
@@ -52,7 +53,7 @@ func showPlan(out *screen, s *session, plan *ballast.Plan) {
 }
 
 func showLoadBalancer(out *screen, lb ballast.Outcome, steps []ballast.Step) {
-	heading := []span{plain("%s will be %s", subject(lb), pastTense(lb)).bold()}
+	heading := []span{plain("%s will be %s", lb.Owner, pastTense(lb)).bold()}
 	if lb.Address != "" {
 		heading = append(heading, plain(" (%s)", strings.Join(lb.Addresses, ", ")))
 	}
@@ -109,7 +110,7 @@ func showStep(out *screen, step ballast.Step) {
 	if step.Wait != "" {
 		out.line(plain("      waits for %s", step.Wait).faint())
 	}
-	if step.Shared && len(step.Owners) > 0 {
+	if step.Shared && len(step.Owners) > 0 && !slices.ContainsFunc(step.Owners, isAddress) {
 		users := lists.Map(step.Owners, func(ref ballast.Ref) string { return ref.Namespace + "/" + ref.Name })
 		out.line(plain("      for %s", strings.Join(users, ", ")).faint())
 	}
@@ -151,22 +152,12 @@ func symbol(action ballast.Action) span {
 	}
 }
 
-// isAddress reports whether an outcome stands for a retained address that was named by its IP.
-func isAddress(lb ballast.Outcome) bool {
-	_, err := netip.ParseAddr(lb.Name)
-	return err == nil && lb.Address == "" && (lb.Action == ballast.Delete || lb.Action == ballast.NoAction)
-}
-
-func subject(lb ballast.Outcome) string {
-	if isAddress(lb) {
-		return "Address " + lb.Name
-	}
-	return fmt.Sprint(lb.Owner)
-}
+// isAddress reports whether a Ref stands for a retained address that was named by its IP.
+func isAddress(ref ballast.Ref) bool { return ref.Kind == model.ShareKind }
 
 func pastTense(lb ballast.Outcome) string {
 	switch {
-	case isAddress(lb):
+	case isAddress(lb.Owner):
 		return "freed"
 	case lb.Released:
 		return "released"

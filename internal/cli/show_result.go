@@ -34,7 +34,7 @@ func showResult(out *screen, result *ballast.Plan) {
 		case isAbsent(lb):
 			state = plain("not there")
 		}
-		row := []span{plain("%s", subject(lb)), state}
+		row := []span{plain("%s", lb.Owner), state}
 		if lb.Address+lb.Hostname != "" && (lb.Action != ballast.Delete || lb.Err != nil) {
 			row = append(row, plain("%s", strings.TrimSpace(strings.Join(lb.Addresses, " ")+" "+lb.Hostname)).bold())
 		} else if len(lb.Retained) > 0 {

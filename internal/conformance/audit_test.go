@@ -65,6 +65,17 @@ func TestAuditFindsDriftAndLeftovers(t *testing.T) {
 	})
 }
 
+func TestAuditDoesNotCompareWhatWasReleased(t *testing.T) {
+	onEveryCloud(t, func(h *harness) {
+		h.apply(lb{name: "web", ports: "80"})
+		h.must(h.tryRelease(h.Context(), h.client, "web").Err())
+		audit := h.audit(request(lb{name: "web", ports: "80 81"}))
+		if notes := describeFindings(audit.Notes); !strings.Contains(strings.Join(notes, "\n"), "web: it was released") {
+			h.Errorf("the notes are %q", notes)
+		}
+	})
+}
+
 func TestAuditNamesAVMThatShouldLeave(t *testing.T) {
 	onEveryCloud(t, func(h *harness) {
 		h.apply(lb{name: "web", ports: "80", vms: []string{"vm-1", "vm-2", "vm-3"}})

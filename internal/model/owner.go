@@ -51,6 +51,9 @@ func (o Owner) String() string {
 	if o.IPv6 {
 		return o.Base().String() + " (IPv6)"
 	}
+	if o.Kind == ShareKind && o.Namespace == "" {
+		return o.Kind + " " + o.Name
+	}
 	return o.Kind + " " + o.Namespace + "/" + o.Name
 }
 
@@ -109,6 +112,7 @@ func (s *Spec) SharedPool(namespace string) Owner {
 func (o Owner) IsPool() bool { return o.Kind == PoolKind || o.Kind == nodesKind }
 
 // ShareKind is the Kind of the owner of a shared address. It is stored in names and marks.
+// With no namespace, and an IP for its name, such an owner stands for a retained address that is to be freed.
 const ShareKind = "Address"
 
 // ShareOwner is the owner in the name and mark of an address that load balancers of one namespace share.
