@@ -293,3 +293,33 @@ func TestGCESharersPartOnAnEphemeralIP(t *testing.T) {
 		})
 	}
 }
+
+// Such an IP cannot be reserved for several rules again. The rules that it has go on serving, and none may be replaced.
+func TestGCERulesStayOnAnInternalIPWhoseAddressWasDeleted(t *testing.T) {
+	gceEndpointGroups().run(t, func(h *harness) {
+		a, b := lb{name: "a", ports: "80 53/udp", shared: "in", internal: true}, lb{name: "b", ports: "81", shared: "in", internal: true}
+		h.apply(a, b)
+		h.deleteMatching("^addresses/")
+		a.vms = []string{"vm-1", "vm-2"}
+		h.apply(a, b)
+		h.checkConverged(a, b)
+
+		more := b
+		more.ports = "81 82"
+		h.wantError(h.try(request(more)).Err(), "takes only one forwarding rule")
+		h.checkConverged(a, b)
+		h.destroyAll()
+	})
+}
+
+// Only b's firewalls show that it was on the IP, and its record went with its rule.
+func TestGCEAFormerSharerWithNoRuleLeavesTheIP(t *testing.T) {
+	gceReserved().run(t, func(h *harness) {
+		a, b := lb{name: "a", ports: "80", shared: "edge"}, lb{name: "b", ports: "81", shared: "edge", sources: []string{office}}
+		h.apply(a, b)
+		h.deleteMatching("^addresses/|^forwardingRules/ballast-b-")
+		a.shared, b.shared, b.vms = "", "", []string{"vm-4", "vm-5"}
+		h.apply(a, b)
+		h.checkConverged(a, b)
+	})
+}

@@ -34,6 +34,8 @@ type Intent struct {
 	Joins []string
 	// Passes lists the shared IPs that the approved plan has rejected in favour of a new address. Later rounds do not choose them.
 	Passes []string
+	// Keeps lists the IPs that the approved plan leaves to it alone, once their other users have gone.
+	Keeps []string
 	// Lifecycle says what is done about differences, a deletion included.
 	Lifecycle v1.Lifecycle
 	// Pruned marks a deletion that was implied, and not asked for by name.

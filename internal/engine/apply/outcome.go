@@ -19,7 +19,7 @@ func (j *job) notePlan(r round) {
 	first := j.approved == nil
 	if first {
 		j.approved = r.graph.ApprovalOf(r.item)
-		j.intent.Joins, j.intent.Passes = summary.Intent.Joins, summary.Intent.Passes
+		j.intent.Joins, j.intent.Passes, j.intent.Keeps = summary.Intent.Joins, summary.Intent.Passes, summary.Intent.Keeps
 		j.outcome.Impact = summary.Impact
 		j.outcome.Causes = summary.Causes
 		j.outcome.Closes = summary.Closes

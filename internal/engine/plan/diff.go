@@ -18,7 +18,7 @@ func (g *Graph) diff() bool {
 			if err := g.checkOwnership(item, r); err != nil {
 				return err
 			}
-			if err := checkUnclaimed(claimed, item, r); err != nil {
+			if err := g.checkUnclaimed(claimed, item, r); err != nil {
 				return err
 			}
 			g.want(item, r)
@@ -57,16 +57,21 @@ func (g *Graph) checkOwnership(item *Item, r *provider.Resource) error {
 type ownedClaim struct {
 	provider.Claim
 	owner model.Owner
+	// held is set if the live resource has the claim already.
+	held bool
 }
 
-func checkUnclaimed(claimed map[string][]ownedClaim, item *Item, r *provider.Resource) error {
+// checkUnclaimed refuses a claim that another item makes too, unless the cloud already lets both hold it.
+func (g *Graph) checkUnclaimed(claimed map[string][]ownedClaim, item *Item, r *provider.Resource) error {
+	live := g.Live.ByKey[r.Key]
 	for _, claim := range r.Claims {
+		held := live != nil && slices.Contains(live.Claims, claim)
 		for _, other := range claimed[claim.Scope] {
-			if other.owner != item.Owner && other.Overlaps(claim) {
+			if other.owner != item.Owner && other.Overlaps(claim) && (!held || !other.held) {
 				return fmt.Errorf("%s also wants %s %d", other.owner, claim.Scope, max(claim.From, other.From))
 			}
 		}
-		claimed[claim.Scope] = append(claimed[claim.Scope], ownedClaim{claim, item.Owner})
+		claimed[claim.Scope] = append(claimed[claim.Scope], ownedClaim{claim, item.Owner, held})
 	}
 	return nil
 }

@@ -16,8 +16,8 @@ type placed struct {
 	// uses lists the IPs whose resources it may write, even if they are not its own yet. frees lists the retained IPs that it releases.
 	uses, frees []string
 	// The rest is for its Outcome.
-	retained, joins, passes []string
-	sharedWith, movesWith   []model.Owner
+	retained, joins, passes, keeps []string
+	sharedWith, movesWith          []model.Owner
 }
 
 // placer decides which address each side is on, and whose each address is. That is the same on every cloud.
@@ -105,6 +105,9 @@ func (p *placer) keep(s *Side) *provider.Address {
 		return a.Title.Owner == s.Owner && (isPart(a) || a.Title.Share == "" && len(a.Users) == 1)
 	})
 	for _, a := range has {
+		if p.hasOnlyTracesOn(s, a) {
+			continue
+		}
 		// A side that is on both an address of its own and a shared address was interrupted while joining or leaving the share.
 		brought := !a.Title.IsZero() && slices.ContainsFunc(p.arriving[a], func(other *Side) bool { return other.Spec.SharedAddress != "" })
 		byName := a.Title.Share != "" || p.Live.Sides[s.Owner].Record.Share != "" || brought
@@ -124,6 +127,13 @@ func (p *placer) keep(s *Side) *provider.Address {
 		}
 	}
 	return p.retainedFor(s)
+}
+
+// hasOnlyTracesOn reports whether a side has no port left on an address that another load balancer keeps as its own.
+// The side's record may have gone with its ports, and then nothing says that it used to share.
+func (p *placer) hasOnlyTracesOn(s *Side, a *provider.Address) bool {
+	others := isPart(a) && a.Title.Owner != s.Owner && (p.isKeptAlone(a) || slices.Contains(p.staying(a), a.Title.Owner))
+	return others && len(a.Users[s.Owner]) == 0 && !slices.Contains(s.Joins, a.IP)
 }
 
 // meansToStay reports whether a side that stays on a shared address does so by choice. It does

@@ -168,8 +168,8 @@ func (h *share) brings(s *Side) *provider.Address {
 
 // isKeptAlone reports whether an address is a part of a load balancer in the plan that has it to itself from now on.
 // A former sharer may still be on it, if its move has failed.
-func (h *share) isKeptAlone(a *provider.Address) bool {
-	holder := h.acting[a.Title.Owner]
+func (p *placer) isKeptAlone(a *provider.Address) bool {
+	holder := p.acting[a.Title.Owner]
 	return isPart(a) && holder != nil && holder.Spec != nil && holder.Spec.SharedAddress == "" && holder.Spec.Address == "" && holder.fits(a)
 }
 

@@ -28,7 +28,7 @@ func (g *Graph) Outcome(item *Item) Outcome {
 		Retained:   item.retained,
 		MovesWith:  item.movesWith,
 	}
-	lb.Intent.Joins, lb.Intent.Passes = item.joins, item.passes
+	lb.Intent.Joins, lb.Intent.Passes, lb.Intent.Keeps = item.joins, item.passes, item.keeps
 	// The item may only have been skipped in this graph, and its job must plan it afresh.
 	lb.Intent.Err = item.Failure()
 	if item.HandsBack {

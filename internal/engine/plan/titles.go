@@ -31,6 +31,9 @@ func (p *placer) entitleSide(s *Side) {
 	peers := []model.Owner{s.Owner}
 	if a != nil {
 		peers, s.Placement.Alone = p.holders(a), p.isLeftToOne(a)
+		if len(peers) == 1 && len(a.Users) > 1 && s.Spec.SharedAddress == "" && s.Spec.Address == "" {
+			s.item.keeps = append(s.item.keeps, a.IP)
+		}
 	} else if s.Spec.SharedAddress != "" {
 		peers = lists.Map(s.sharers, func(other *Side) model.Owner { return other.Owner })
 	}
@@ -64,11 +67,7 @@ func (p *placer) holders(a *provider.Address) []model.Owner {
 // isLeftToOne reports whether an approved plan has let one side keep an address that it no
 // longer shares. Others that a later round still finds on it are leaving, in their own jobs.
 func (p *placer) isLeftToOne(a *provider.Address) bool {
-	if len(p.arriving[a]) != 1 {
-		return false
-	}
-	s := p.arriving[a][0]
-	return s.Spec.SharedAddress == "" && s.Spec.Address == "" && slices.Contains(s.Joins, a.IP)
+	return len(p.arriving[a]) == 1 && slices.Contains(p.arriving[a][0].Keeps, a.IP)
 }
 
 // isPinnedTo reports whether a side has to be on its target. Otherwise the target is just the side's

@@ -19,13 +19,16 @@ const (
 func (b *builder) layOutOneRule(kept []*forwardingRule) (ruleLayout, error) {
 	declared, ip := b.Spec.AllPorts(), b.frontend.ip.Known
 	advice := "; that needs an IPv4 address with the purpose " + sharedPurpose
+	joins := b.Spec.SharedAddress != "" && b.live.record().Share == ""
 	switch {
+	case !joins && len(kept) > 0 && len(declared.Minus(portsOf(kept))) == 0:
+		return ruleLayout{kept: kept}, nil // there may be several, if a shared address was deleted under them
 	case len(declared.ByProtocol()) > 1:
 		return ruleLayout{}, fmt.Errorf("%s takes only one forwarding rule, and so cannot serve several protocols%s", ip, advice)
-	case len(kept) == 0 && len(b.othersRules())+len(b.arriving[ip]) > 0, b.Spec.SharedAddress != "" && b.live.record().Share == "":
+	case joins, len(b.othersRules()) > 0, len(kept) == 0 && len(b.arriving[ip]) > 0:
 		return ruleLayout{}, fmt.Errorf("%s takes only one forwarding rule, and so cannot be shared%s", ip, advice)
-	case len(declared.Minus(portsOf(kept))) == 0:
-		return ruleLayout{kept: kept}, nil
+	case len(declared) == 0:
+		return ruleLayout{}, nil
 	case b.Owner.IPv6 || countPorts(declared) > portsPerInternalRule:
 		return ruleLayout{added: allPortsOf(declared)}, nil
 	}
