@@ -63,6 +63,7 @@ func TestAWSAnnotationsAreRead(t *testing.T) {
 		"internal=true private-ipv4-addresses=10.0.0.5,10.0.1.5": func(c *spec.Checked) bool { return c.Spec.Address == "10.0.0.5,10.0.1.5" },
 
 		"subnets=a ballast.dev/aws.subnets=b":     func(c *spec.Checked) bool { return slices.Equal(c.Spec.AWS.Subnets, []string{"b"}) },
+		"ballast.dev/healthCheck.path=/ready":     func(c *spec.Checked) bool { return c.Spec.HealthCheck.Protocol == v1.HTTP },
 		"ballast.dev/aws.elasticIPs=true":         func(c *spec.Checked) bool { return ptr.Value(c.Spec.AWS.ElasticIPs) },
 		"additional-resource-tags=team=pay,audit": func(c *spec.Checked) bool { return fmt.Sprint(c.Spec.Tags) == "map[audit: team:pay]" },
 		"cross-zone-load-balancing-enabled=false": func(c *spec.Checked) bool { return !*c.Spec.AWS.CrossZone },

@@ -61,7 +61,7 @@ func specFields() handlerTable {
 
 		"healthCheck.protocol":           annotation.checkProtocol,
 		"healthCheck.port":               func(a annotation) { a.ownCheck().Port = a.number() },
-		"healthCheck.path":               func(a annotation) { a.ownCheck().Path = a.value },
+		"healthCheck.path":               annotation.checkPath,
 		"healthCheck.interval":           func(a annotation) { a.ownCheck().Interval.Duration = a.duration() },
 		"healthCheck.timeout":            func(a annotation) { a.ownCheck().Timeout.Duration = a.duration() },
 		"healthCheck.healthyThreshold":   func(a annotation) { a.ownCheck().HealthyThreshold = a.number() },
@@ -95,6 +95,15 @@ func (a annotation) checkProtocol() {
 	check.Protocol = v1.Protocol(strings.ToUpper(a.value))
 	if check.Protocol == v1.TCP {
 		check.Path = strings.TrimSpace(a.all[ownPrefix+"healthCheck.path"])
+	}
+}
+
+// checkPath makes the check HTTP, as the field does, unless Ballast's annotation states the protocol.
+func (a annotation) checkPath() {
+	check := a.ownCheck()
+	check.Path = a.value
+	if a.value != "" && check.Protocol == v1.TCP && strings.TrimSpace(a.all[ownPrefix+"healthCheck.protocol"]) == "" {
+		check.Protocol = v1.HTTP
 	}
 }
 
