@@ -133,8 +133,8 @@ func (h *history) converge() bool {
 	h.note(result)
 	err := result.Err()
 	h.checkStrangersSurvive()
-	// An internal IP on GCE whose address was deleted under its rule can never take a second
-	// protocol. Keeping the IP comes before converging, so that is refused.
+	// An internal IP on GCE whose address was deleted under its rule can never take a further
+	// rule. Keeping the IP comes before converging, so that is refused.
 	if h.meddled && strings.Contains(fmt.Sprint(err), "takes only one forwarding rule") {
 		return false
 	}

@@ -1,7 +1,10 @@
 package conformance
 
 import (
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/ballast/ballast"
@@ -172,6 +175,43 @@ func TestAnAddressThatItsLoadBalancerHasLeftIsFreedAlone(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestRetainAddressCountsInTheEditThatDropsAFamily(t *testing.T) {
+	onClouds(t, cloudsWith(provider.RetainedAddress, provider.IPv6), func(h *harness) {
+		both := h.apply(lb{name: "web", ports: "80", families: "46"}).LoadBalancers[0].Addresses
+		web := lb{name: "web", ports: "80", families: "6", retain: true}
+		h.apply(web)
+		h.checkConverged(web)
+		h.wantRetained(both[0])
+		web.families = "46"
+		if got := h.apply(web).LoadBalancers[0].Addresses; !slices.Equal(got, both) {
+			h.Fatalf("it is at %v, and was at %v", got, both)
+		}
+		h.destroyAll()
+	})
+}
+
+func TestAMoveSaysThatRetainAddressComesTooLate(t *testing.T) {
+	onClouds(t, cloudsWith(provider.RetainedAddress, provider.Internal), func(h *harness) {
+		h.apply(lb{name: "web", ports: "80"})
+		moved := lb{name: "web", ports: "80", retain: true, internal: true}
+		h.wantCause(h.plan(request(moved)), ballast.NewAddress, "first apply retainAddress by itself")
+		ip := h.apply(lb{name: "web", ports: "80", retain: true}).LoadBalancers[0].Address
+		if causes := fmt.Sprint(h.apply(moved).LoadBalancers[0].Causes); strings.Contains(causes, "retainAddress") {
+			h.Errorf("the causes are %s", causes)
+		}
+		h.wantRetained(ip)
+	})
+}
+
+func TestAnExportDoesNotLeaveAnAddressToASharerThatItDrops(t *testing.T) {
+	onClouds(t, cloudsWith(provider.SharedAddress), func(h *harness) {
+		h.client = h.open(ballast.Options{Manager: "terraform"})
+		h.apply(lb{name: "web", ports: "80", shared: "edge"}, beside(lb{name: "mail", ports: "25", shared: "edge"}))
+		_, plan, err := h.client.ExportTerraform(h.Context(), request(lb{name: "web", ports: "80"}), ballast.ExportOptions{})
+		h.wantError(errors.Join(err, plan.Err()), "default/mail, which is not in the input", "keep sharedAddress")
+	})
 }
 
 func TestNobodyElseJoinsAnAddressOfTerraforms(t *testing.T) {

@@ -93,12 +93,21 @@ func (s *Side) assessAddress(live provider.Serving, existing provider.LiveLoadBa
 	}
 	for _, old := range live.Abandons(s.Desired.Addresses...) {
 		if existing.Address() != "" || live.Reserved || book.find(old) != nil {
-			item.addCause(model.NewAddress, old, "its address changes from %s to %s, and clients of the old one are cut off", old, next)
+			item.addCause(model.NewAddress, old, "its address changes from %s to %s, and clients of the old one are cut off%s",
+				old, next, s.retainsTooLate(book.find(old)))
 			continue
 		}
 		item.addCause(model.NewAddress, old, "its address, %s, went with a part that was deleted, so it gets %s", old, next)
 		item.Causes[len(item.Causes)-1].Past = true
 	}
+}
+
+// retainsTooLate returns advice for a side that asks for retainAddress in the edit that releases its address, or "".
+func (s *Side) retainsTooLate(old *provider.Address) string {
+	if !s.Spec.RetainAddress || old == nil || !isPart(old) {
+		return ""
+	}
+	return "; the old one is released, so to keep it, first apply retainAddress by itself"
 }
 
 // assessClosing catches source ranges that were written to admit everyone, and shut out a family that admits everyone today.

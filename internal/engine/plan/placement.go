@@ -175,7 +175,8 @@ func (p *placer) retains(s *Side) bool {
 	spec := s.Spec
 	if spec == nil {
 		if s.ReleaseAddress || s.Withdrawn == nil {
-			return !s.ReleaseAddress && p.Live.Sides[s.Owner].Record.Retain
+			otherSideAsks := s.item.Spec != nil && s.item.Spec.RetainAddress
+			return !s.ReleaseAddress && (otherSideAsks || p.Live.Sides[s.Owner].Record.Retain)
 		}
 		spec = s.Withdrawn.In(s.Owner.Family())
 	}

@@ -125,7 +125,7 @@ func (x *exporter) describeWanted(g *plan.Graph, lb *exported, item *plan.Item) 
 		}
 		lb.sides = append(lb.sides, side)
 	}
-	lb.Err = cmp.Or(lb.Err, x.checkNotRetained(lb))
+	lb.Err = cmp.Or(lb.Err, x.checkNotRetained(lb), checkSharersKnown(g, item))
 	if existing, exists := x.inventory.Balancers[lb.Owner]; exists && existing.Record.Manager != model.Terraform {
 		lb.warnf("it exists already, and its manager is %q; unless Terraform has imported it, export with --import first",
 			existing.Record.Manager)
@@ -146,6 +146,26 @@ func (x *exporter) checkNotRetained(lb *exported) error {
 		}
 	}
 	return nil
+}
+
+// checkSharersKnown refuses to leave a shared address to others of Terraform's that are all missing
+// from the input. If they are being removed, Terraform would release an address that could have stayed.
+func checkSharersKnown(g *plan.Graph, item *plan.Item) error {
+	if item.Spec == nil || item.Spec.SharedAddress != "" || item.Spec.Address != "" || item.Impact != model.NewAddress {
+		return nil
+	}
+	own := g.Live.Balancers[item.Owner]
+	sharers := lists.Filter(g.Live.LoadBalancers(), func(other provider.LiveLoadBalancer) bool {
+		return other.Owner != item.Owner && own.Address() != "" && other.Address() == own.Address()
+	})
+	stays := func(other provider.LiveLoadBalancer) bool {
+		return other.Record.Manager != model.Terraform || slices.ContainsFunc(g.Items, func(i *plan.Item) bool { return i.Owner == other.Owner })
+	}
+	if own.Record.Share == "" || len(sharers) == 0 || slices.ContainsFunc(sharers, stays) {
+		return nil
+	}
+	return fmt.Errorf("it would leave %s to %s, which is not in the input; export that too, "+
+		"or keep sharedAddress until Terraform has removed it", own.Address(), sharers[0].Owner)
 }
 
 func (x *exporter) describeLive(lb *exported, item *plan.Item) {

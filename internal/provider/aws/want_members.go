@@ -39,6 +39,7 @@ func (b *builder) chooseBackends() error {
 	slices.SortFunc(b.backends, func(x, y *vm) int { return cmp.Compare(x.id, y.id) })
 	b.backends = slices.CompactFunc(b.backends, func(x, y *vm) bool { return x.id == y.id })
 	b.lineup = chooser.Lineup(b.backends)
+	b.excuseUnreached()
 	if n := len(b.backends) * len(frontPorts(b.Spec.Ports)); n > maxTargets && isOnByDefault(b.Spec.AWS.CrossZone) {
 		b.warnings.Addf("its members and ports make %d targets, and AWS allows %d with aws.crossZone on, unless that quota was raised",
 			n, maxTargets)

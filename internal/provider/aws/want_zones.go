@@ -76,30 +76,6 @@ func (b *builder) discoveredZones(live *balancer) ([]zone, error) {
 	return sortZones(zones), nil
 }
 
-// warnOfZones warns of members and addresses that the zones leave without traffic, and notes the gaps that a change of zones opens.
-func (b *builder) warnOfZones() {
-	lb := b.balancer
-	outside := lists.Filter(b.backends, func(v *vm) bool { return v.zone != "" && lb.zoneNamed(v.zone) == nil })
-	if len(outside) > 0 {
-		names := lists.Map(outside, func(v *vm) string { return v.name })
-		b.warnings.AddAbout(names, "%s get no traffic, since the load balancer has no subnet in their zones", lists.Abridge(names, 5))
-	}
-	reached := lists.Set(lists.Map(lists.Without(b.backends, outside), func(v *vm) string { return v.zone }))
-	for _, z := range lb.zones {
-		if !lb.attributes.isOn(crossZone) && len(b.backends) > 0 && !slices.Contains(reached, z.name) {
-			b.warnings.Addf("its address in %s does not answer, since that zone has no member and aws.crossZone is off", z.name)
-		}
-	}
-	for _, old := range lb.leaving(ptr.Value(b.kept).zones) {
-		switch {
-		case len(b.backends) > 0 && len(lists.Without(reached, []string{old.name})) == 0:
-			b.addGap(b.kept.openPorts(), "no member is in a zone other than "+old.name+", which is removed")
-		case lb.zoneAt(old.ip) != nil:
-			b.gaps = append(b.gaps, provider.Gap{Why: old.ip + " does not answer while " + old.name + " gets another subnet"})
-		}
-	}
-}
-
 // warnOfUnknownAddresses names the zones of an active NLB whose IPs are not known, since AWS lists no interface for them.
 func (b *builder) warnOfUnknownAddresses() {
 	if b.kept == nil || b.kept.state == elbtypes.LoadBalancerStateEnumProvisioning || b.kept.state == elbtypes.LoadBalancerStateEnumFailed {
