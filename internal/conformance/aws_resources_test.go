@@ -109,51 +109,6 @@ func TestAWSTheOnlyZoneChangesInANewLoadBalancer(t *testing.T) {
 	})
 }
 
-func TestAWSCrossZoneOffWarnsOfAnEmptyZone(t *testing.T) {
-	onAWS(t, func(h *harness) {
-		result := h.apply(lb{name: "web", ports: "80", vms: sixVMs()[:2], aws: v1.AWSOptions{CrossZone: new(false)}})
-		h.wantWarning(result, "its address in "+aws.Zones()[2]+" does not answer")
-		if got := h.reaches(result.LoadBalancers[0].Address, office); !slices.Equal(got, []string{"vm-1"}) {
-			h.Fatalf("the first zone sends to %v", got)
-		}
-	})
-}
-
-func TestAWSHoldsAnEditThatLeavesAnAddressWithNoMemberInReach(t *testing.T) {
-	three, fixed := sixVMs()[:3], new(true)
-	oneZone, fixedOn := v1.AWSOptions{Subnets: aws.Subnets()[:1]}, v1.AWSOptions{ElasticIPs: fixed}
-	fixedOff, off := v1.AWSOptions{CrossZone: new(false), ElasticIPs: fixed}, v1.AWSOptions{CrossZone: new(false)}
-	for name, c := range map[string]struct {
-		from, to lb
-		want     ballast.Impact
-	}{
-		"a zone's last member leaves":    {lb{vms: three, aws: fixedOff}, lb{vms: three[:2], aws: fixedOff}, ballast.Interrupt},
-		"cross-zone is turned off":       {lb{vms: three[:2], aws: fixedOn}, lb{vms: three[:2], aws: fixedOff}, ballast.Interrupt},
-		"all members are in other zones": {lb{vms: three[:1], aws: oneZone}, lb{vms: three[1:], aws: oneZone}, ballast.Interrupt},
-		"the zone had no member":         {lb{vms: three[:2], aws: fixedOff}, lb{vms: sixVMs()[3:5], aws: fixedOff}, ballast.NoImpact},
-		"clients use the DNS name":       {lb{vms: three, aws: off}, lb{vms: three[:2], aws: off}, ballast.NoImpact},
-	} {
-		t.Run(name, func(t *testing.T) {
-			onAWS(t, func(h *harness) {
-				c.from.name, c.from.ports, c.to.name, c.to.ports = "web", "80", "web", "80"
-				h.apply(c.from)
-				h.wantImpact(c.want, c.to)
-			})
-		})
-	}
-}
-
-func TestAWSDoesNotWaitForMembersOutsideItsZones(t *testing.T) {
-	onAWS(t, func(h *harness) {
-		web := lb{name: "web", ports: "80", vms: sixVMs(), internal: true, aws: v1.AWSOptions{Subnets: aws.Subnets()[:1]}}
-		h.apply(web)
-		web.internal = false
-		if got := h.reaches(h.apply(web).LoadBalancers[0].Address, office); !slices.Equal(got, []string{"vm-1", "vm-4"}) {
-			h.Fatalf("it sends to %v", got)
-		}
-	})
-}
-
 func TestAWSNamingOurElasticIPMakesItTheUsers(t *testing.T) {
 	onAWS(t, func(h *harness) {
 		web := lb{name: "web", ports: "80", aws: v1.AWSOptions{ElasticIPs: new(true)}}

@@ -194,9 +194,13 @@ func TestRetainAddressCountsInTheEditThatDropsAFamily(t *testing.T) {
 
 func TestAMoveSaysThatRetainAddressComesTooLate(t *testing.T) {
 	onClouds(t, cloudsWith(provider.RetainedAddress, provider.Internal), func(h *harness) {
-		h.apply(lb{name: "web", ports: "80"})
 		moved := lb{name: "web", ports: "80", retain: true, internal: true}
-		h.wantCause(h.plan(request(moved)), ballast.NewAddress, "first apply retainAddress by itself")
+		for _, share := range []string{"", "edge"} {
+			if share == "" || h.cloud.kind.has(provider.SharedAddress) {
+				h.apply(lb{name: "web", ports: "80", shared: share})
+				h.wantCause(h.plan(request(moved)), ballast.NewAddress, "first apply retainAddress by itself")
+			}
+		}
 		ip := h.apply(lb{name: "web", ports: "80", retain: true}).LoadBalancers[0].Address
 		if causes := fmt.Sprint(h.apply(moved).LoadBalancers[0].Causes); strings.Contains(causes, "retainAddress") {
 			h.Errorf("the causes are %s", causes)

@@ -58,6 +58,8 @@ type Gap struct {
 	// Ports lists the ports that stop answering for a while. It is empty if only some clients or members are cut off.
 	Ports []netrange.Ports
 	Why   string
+	// Losing lists the members whose leaving causes it. A Service keeps them while it is held.
+	Losing []backends.Member
 }
 
 // Neighbour is a load balancer that is not in a plan, and whose pool the plan changes.

@@ -80,7 +80,7 @@ type assessment struct {
 	Impact         model.Impact
 	Causes         []model.Cause
 	closes, admits []string
-	// losing lists the members whose number makes the impact Interrupt.
+	// losing lists the members whose leaving makes the impact Interrupt.
 	losing []backends.Member
 	// harms lists the load balancers outside the plan that lose members with it.
 	harms []model.Owner

@@ -104,7 +104,7 @@ func (s *Side) assessAddress(live provider.Serving, existing provider.LiveLoadBa
 
 // retainsTooLate returns advice for a side that asks for retainAddress in the edit that releases its address, or "".
 func (s *Side) retainsTooLate(old *provider.Address) string {
-	if !s.Spec.RetainAddress || old == nil || !isPart(old) {
+	if !s.Spec.RetainAddress || old == nil || old.Title.IsZero() || old.Title.Retained || len(old.Users) > 1 {
 		return ""
 	}
 	return "; the old one is released, so to keep it, first apply retainAddress by itself"
@@ -174,6 +174,7 @@ func (item *Item) assessSteps(existing provider.LiveLoadBalancer) {
 		gaps = append(gaps, provider.Gap{Ports: existing.Ports, Why: n.Reason})
 	}
 	for _, gap := range gaps {
+		item.losing = append(item.losing, gap.Losing...)
 		if len(gap.Ports) == 0 {
 			item.addCause(model.Interrupt, "", "%s", gap.Why)
 		} else {

@@ -59,7 +59,8 @@ func (b *builder) fill(g *targetGroup, target int32, live *targetGroup, open boo
 			return nil
 		}
 		probe := b.p.probe([]*targetGroup{g})
-		return b.lineup.Wait(backends.Handover{Probe: probe, Former: probe, Staying: g.members, Leaving: leaving})
+		all := backends.Handover{Probe: probe, Former: probe, Staying: g.members, Leaving: leaving}
+		return b.lineup.Wait(append(b.zoneHandovers(g, leaving), all)...)
 	}
 }
 
@@ -103,9 +104,7 @@ func (b *builder) zoneWait(name string) *backends.Wait {
 
 func (b *builder) healthIn(ctx context.Context, zone string) ([]model.Health, error) {
 	groups := b.kept.servingGroups()
-	members := lists.Filter(backends.Staying(membersOf(groups)), func(m backends.Member) bool {
-		return b.snapshot.vms.byIDOrStub(m.ID).zone == zone
-	})
+	members := b.inZone(zone, backends.Staying(membersOf(groups)))
 	if len(members) == 0 {
 		return nil, nil
 	}
