@@ -67,3 +67,14 @@ func TestGCEAnUnreachableZoneLosesNoMemberAndLeaksNoGroup(t *testing.T) {
 		h.destroyAll()
 	})
 }
+
+func TestGCEAZoneThatDoesNotExistHoldsUpNobodyElse(t *testing.T) {
+	gceEndpointGroups().run(t, func(h *harness) {
+		a, b := lb{name: "a", ports: "80", pool: "named"}, lb{name: "b", ports: "90", pool: "named"}
+		h.apply(a, b)
+		a.gce.Zones = []string{"us-central1-x"}
+		plan := h.plan(request(a, b))
+		h.wantError(plan.LoadBalancers[0].Err, "spec.gce.zones", "no zone us-central1-x")
+		h.must(plan.LoadBalancers[1].Err)
+	})
+}

@@ -49,13 +49,17 @@ func aggregate[C pagedCall[C, R], R, S, T any](
 	ctx context.Context, p *Provider, o *observation, what string, c C, into *[]T,
 	pageOf func(R) scopes[S], itemsOf func(S) ([]T, string),
 ) error {
-	var unreachable []string
+	var unreachable, named []string
+	namesEmpty := false
 	err := list(ctx, what, c, func(reply R) string {
 		page := pageOf(reply)
 		for scope, content := range page.items {
 			items, warning := itemsOf(content)
 			if warning == "UNREACHABLE" {
 				unreachable = append(unreachable, scope)
+			}
+			if zone, isZone := strings.CutPrefix(scope, "zones/"); isZone {
+				named, namesEmpty = append(named, zone), namesEmpty || warning == "NO_RESULTS_ON_PAGE"
 			}
 			if p.isOurScope(scope) {
 				*into = append(*into, items...)
@@ -66,6 +70,9 @@ func aggregate[C pagedCall[C, R], R, S, T any](
 	})
 	if err != nil {
 		return err
+	}
+	if namesEmpty {
+		o.noteZones(lists.Filter(named, func(zone string) bool { return strings.HasPrefix(zone, p.cloud.Region+"-") }))
 	}
 	for _, scope := range lists.Filter(unreachable, p.isOurScope) {
 		_, zone, isZone := strings.Cut(scope, "zones/")

@@ -40,9 +40,16 @@ type observation struct {
 	firewallsUnread bool
 	policies        policyRead
 
-	// down lists the zones that some list could not reach. mu guards it while the lists are read.
-	mu   sync.Mutex
-	down []string
+	// mu guards the fields below while the lists are read.
+	mu sync.Mutex
+	// down lists the zones that some list could not reach. zones has all of the region's, if some list has named even empty ones.
+	down, zones []string
+}
+
+func (o *observation) noteZones(zones []string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.zones = lists.Set(o.zones, zones)
 }
 
 func (o *observation) noteDown(zone string) {

@@ -93,6 +93,9 @@ func (b *builder) chooseGroups() error {
 		if slices.ContainsFunc(b.attached, func(g *group) bool { return g.zone == zone }) {
 			continue
 		}
+		if known := b.snapshot.observed.zones; len(known) > 0 && !slices.Contains(known, zone) {
+			return model.FieldErrorf("spec.gce.zones", "there is no zone %s; the region has %s", zone, lists.Abridge(known, 10))
+		}
 		subnet, err := b.subnetForEmptyGroup(zone)
 		if err != nil {
 			return err
