@@ -41,6 +41,18 @@ func TestAlibabaACheckLeavesItsFixedPort(t *testing.T) {
 	})
 }
 
+func TestAlibabaAServicesUDPPortGetsBallastsOwnCheck(t *testing.T) {
+	onAlibaba(t, func(h *harness) {
+		r := request(lb{name: "dns", ports: "53/udp", policy: cluster})
+		r.Services[0].Annotations = map[string]string{"ballast.dev/healthCheck.port": "9000"}
+		result := h.try(r)
+		h.must(result.Err())
+		h.editVM("vm-2", world.VMEdit{Failing: []world.Probe{{Port: 9000}}})
+		h.settle()
+		h.wantServedBy(result.LoadBalancers[0].Address, traffic.UDP, 53, "vm-1", "vm-3")
+	})
+}
+
 func TestAlibabaCheckPathsFitTheReference(t *testing.T) {
 	onAlibaba(t, func(h *harness) {
 		for name, path := range map[string]string{"root": "/", "query": "/ready?full", "underscore": "/_health"} {

@@ -19,6 +19,8 @@ type Spec struct {
 	Local bool
 	// CheckFindsPods is set if Local is, and Nodes without a pod are members too. Only the check then keeps traffic from them.
 	CheckFindsPods bool
+	// CheckPortMayBeUDP says that the check's port is for each port's own kind of check, and is not known to take TCP.
+	CheckPortMayBeUDP bool
 	// PortChecks, if set, has for each port the check that the upstream controller would make by default. An
 	// adopted load balancer may keep those. A check's port is 0 where there is none, or it is not known.
 	PortChecks []v1.HealthCheck

@@ -187,7 +187,7 @@ func (a annotation) connectionDrain() {
 	switch timeout := a.alibaba("connection-drain-timeout"); {
 	case a.value == "off" && a.Spec.Backends.Drain == nil:
 		a.Spec.Backends.Drain = &metav1.Duration{}
-	case a.value != "on":
+	case a.value != "on", strings.TrimSpace(a.all[ownPrefix+"drain"]) != "":
 	case timeout.key == "":
 		a.Problems.Addf(a.field(), "needs the annotation %sconnection-drain-timeout beside it", alibabaPrefix)
 	default:

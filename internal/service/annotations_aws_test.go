@@ -105,7 +105,7 @@ func TestWhatIsLeftOutOnAWSIsRefusedByName(t *testing.T) {
 func TestWhatHasNoEffectOnAWSGetsAWarning(t *testing.T) {
 	for pairs, want := range map[string]string{
 		"type=nlb proxy-protocol=*": "will not get the PROXY header", "type=nlb connection-idle-timeout=60": "has no effect",
-		"type=nlb attributes=access_logs.s3.enabled=true": "access_logs.s3.enabled",
+		"type=nlb attributes=access_logs.s3.enabled=true": "access_logs.s3.enabled", "type=nlb healthcheck-path=/up": "on a TCP check",
 	} {
 		c := onAWS(awsService(pairs))
 		if len(c.Problems) > 0 || c.Spec.AWS.ProxyProtocol != nil || !strings.Contains(fmt.Sprint(c.Warnings), want) {
@@ -120,9 +120,25 @@ func TestAWSChecksKubeProxyWhereANodePortCannotTell(t *testing.T) {
 	if c := onAWS(udp); len(c.Problems) > 0 || c.Spec.HealthCheck.Port != 10256 {
 		t.Errorf("a UDP Service gets %+v, %v", c.Spec.HealthCheck, c.Problems.Err())
 	}
+	udp.Annotations["ballast.dev/healthCheck.port"] = "10250"
+	if c := onAWS(udp); len(c.Problems) > 0 || c.Spec.HealthCheck.Port != 10250 || c.Spec.HealthCheck.Protocol != v1.TCP {
+		t.Errorf("a UDP Service that names a port gets %+v, %v", c.Spec.HealthCheck, c.Problems.Err())
+	}
 	local := awsService("healthcheck-port=8080 healthcheck-path=/healthz")
 	local.Spec.ExternalTrafficPolicy, local.Spec.HealthCheckNodePort = corev1.ServiceExternalTrafficPolicyLocal, 31111
 	if c := onAWS(local); c.Spec.HealthCheck.Port != 31111 || len(c.Warnings) != 1 {
 		t.Errorf("the policy Local gets %+v, %q", c.Spec.HealthCheck, c.Warnings)
+	}
+}
+
+func TestATaintedNodeStaysOnlyUnderKubeProxysOwnCheck(t *testing.T) {
+	nodes := []corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "stays"}}, {ObjectMeta: metav1.ObjectMeta{Name: "tainted"}}}
+	nodes[1].Spec.Taints = []corev1.Taint{{Key: "ToBeDeletedByClusterAutoscaler"}}
+	const port, path = "ballast.dev/healthCheck.port=10256 ", "ballast.dev/healthCheck.path="
+	for pairs, want := range map[string]int{port: 1, port + path + "/livez": 1, port + path + "/healthz": 2} {
+		c := service.Cluster{Cloud: "aws"}.WithNodes(nodes, nil, true).Convert(awsService(pairs), nil)
+		if len(c.Spec.Backends.Instances) != want {
+			t.Errorf("%q gives the members %v", pairs, c.Spec.Backends.Instances)
+		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 // It also reads Ballast's other annotations for fields, which override the cloud's.
 func (cl Cluster) convertCheck(c *spec.Checked, svc *corev1.Service, ports nodePortSource) {
 	cloud := cl.dialect()
-	if cloud.checksNeedTCP && firstTCP(c.Spec.Ports) < 0 {
+	if cloud.checksNeedTCP && firstTCP(c.Spec.Ports) < 0 && strings.TrimSpace(svc.Annotations[ownPrefix+"healthCheck.port"]) == "" {
 		cl.NodeCheck = cmp.Or(cl.NodeCheck, v1.NodeCheckKubeProxy)
 	}
 	convertTrafficPolicy(c, svc, ports)
@@ -107,7 +107,17 @@ func (cl Cluster) drainsByCheck(c *spec.Checked, svc *corev1.Service) bool {
 	if !cl.dialect().ownPools {
 		return !cl.checksNodePorts() // all Services have to agree on the pool
 	}
-	return isLocal(svc) || c.Spec.HealthCheck.Port == model.NodeCheckPort
+	check := c.Spec.HealthCheck
+	return isLocal(svc) || check.Protocol == v1.HTTP && check.Port == model.NodeCheckPort && check.Path == model.NodeCheckPath
+}
+
+// readPath sets the check's path from a cloud's annotation. As upstream, that does not make a TCP check an HTTP one.
+func (a annotation) readPath() {
+	if a.Spec.HealthCheck.Protocol == v1.TCP {
+		a.Warnings.Addf("the annotation %s has no effect on a TCP check; set the check's protocol to http", a.key)
+		return
+	}
+	a.Spec.HealthCheck.Path = a.sets("spec.healthCheck.path")
 }
 
 // readCheckTiming sets the timing of the health check from four of a cloud's annotations. It skips the empty ones.

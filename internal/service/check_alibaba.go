@@ -25,11 +25,12 @@ func alibabaCheck(service annotation) {
 			a.Warnings.Addf("the annotation %s has no effect with the policy Local, or with nodeCheck KubeProxy", a.key)
 		case suffix == "health-check-type":
 			check.Protocol = v1.Protocol(strings.ToUpper(a.sets("spec.healthCheck.protocol")))
-		case suffix == "health-check-uri" && check.Protocol != v1.TCP:
-			check.Path = a.sets("spec.healthCheck.path")
+		case suffix == "health-check-uri":
+			a.readPath()
 		case suffix == "health-check-connect-port" && a.value != "-520":
 			a.sets("spec.healthCheck.port")
 			check.Port = a.number()
+			c.Spec.CheckPortMayBeUDP = strings.TrimSpace(a.all[ownPrefix+"healthCheck.port"]+a.all[ownPrefix+"healthCheck.protocol"]) == ""
 		}
 	}
 	readCheckTiming(service.alibaba("health-check-interval"), service.alibaba("health-check-connect-timeout"),

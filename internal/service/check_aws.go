@@ -32,8 +32,8 @@ func awsCheck(c *spec.Checked, svc *corev1.Service, ports nodePortSource) {
 		if protocol.value != "" {
 			c.Spec.HealthCheck.Protocol = v1.Protocol(strings.ToUpper(protocol.sets("spec.healthCheck.protocol")))
 		}
-		if path.value != "" && c.Spec.HealthCheck.Protocol != v1.TCP {
-			c.Spec.HealthCheck.Path = path.sets("spec.healthCheck.path")
+		if path.value != "" {
+			path.readPath()
 		}
 		c.Spec.HealthCheck.Port = port.awsCheckPort(ports)
 	}

@@ -90,7 +90,7 @@ func ownSection(handlers handlerTable) section {
 	return section{
 		title: "Ballast", prefix: ownPrefix, handlers: handlers,
 		intro: "These follow `ballast.dev/`. A `LoadBalancer` takes the first six too. They override a cloud's own annotations, " +
-			"except that a load balancer is internal if any says so. Durations need a unit, and lists are comma-separated.",
+			"except that a load balancer is internal, or protected, if any says so. Durations need a unit, and lists are comma-separated.",
 		rows: []string{
 			"protect", "`\"true\"` [refuses disruptive changes, and holds deletion](lifecycles.md#protection)",
 			"lifecycle", "[As the field](lifecycles.md). `Ignore` is the emergency brake: it stops work in progress, and holds deletion",
@@ -194,7 +194,7 @@ func alibabaSection() section {
 			"connection-drain connection-drain-timeout", "Together, as `alibaba.connectionDrain`. `off` is `drain: 0s`",
 			"health-check-interval health-check-connect-timeout healthy-threshold unhealthy-threshold", "As in `healthCheck`",
 			"health-check-type health-check-uri health-check-connect-port",
-			"The same, with the policy `Cluster`, which otherwise checks each node port by TCP",
+			"The same, with the policy `Cluster`, which otherwise checks each node port by TCP. A path, or a UDP port's check, needs `http`",
 			"preserve-lb-on-delete", "As `protect`, with a warning. `ballast.dev/release` leaves a load balancer serving without its Service",
 			"acl-id acl-type", "Refused unless `acl-status` is `off`",
 			"additional-resource-tags", "As `ballast.dev/tags`. A key alone has an empty value",

@@ -238,6 +238,10 @@ func TestAlibabaAnnotations(t *testing.T) {
 			t.Errorf("%s drains for %s", annotations, got)
 		}
 	}
+	both := alibaba + "connection-drain: 'on', " + alibaba + "connection-drain-timeout: '60', ballast.dev/drain: 2m"
+	if c := convert(both); c.Spec.Alibaba.ConnectionDrain.Duration != 0 || c.Spec.Drain().String() != "2m0s" {
+		t.Errorf("Ballast's drain time does not win: %+v", c.Spec)
+	}
 	ignored := alibaba + "health-check-timeout: 5, " + alibaba + "charge-type: paybytraffic"
 	if c := convert(ignored); len(c.Warnings) != 1 || len(c.Problems) > 0 {
 		t.Errorf("got %q and %v", c.Warnings, c.Problems.Err())

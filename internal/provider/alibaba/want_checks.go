@@ -52,8 +52,7 @@ func (b *builder) getsUDPCheck(port v1.Port) bool {
 func (b *builder) declaresCheckFor(port v1.Port) bool {
 	declared := ptr.Value(b.Spec.HealthCheck)
 	isTarget := func(other v1.Port) bool { return other.Protocol == v1.TCP && other.TargetPort == declared.Port }
-	// In a Service's annotations, a port without the type http is one for the listener's own kind of check.
-	maybeUDP := declared.Port == port.TargetPort || b.Owner.Kind == model.ServiceKind
+	maybeUDP := declared.Port == port.TargetPort || b.Spec.CheckPortMayBeUDP
 	return declared.Port != 0 && (declared.Protocol != v1.TCP || !maybeUDP || slices.ContainsFunc(b.Spec.Ports, isTarget))
 }
 
