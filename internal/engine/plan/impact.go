@@ -85,7 +85,7 @@ func (g *Graph) wasInternal(s *Side, live provider.Serving) bool {
 }
 
 func (s *Side) assessAddress(live provider.Serving, existing provider.LiveLoadBalancer, book *addressBook) {
-	item, next := s.item, cmp.Or(s.Desired.Known().Address(), "a new one")
+	item, next := s.item, s.describeNext(live)
 	// A shared address outlasts the parts that said who was on it.
 	shared := book.find(s.Published)
 	if live.AddressLost && shared != nil && shared.Title.Share != "" && netrange.IsIPv6(shared.IP) == s.Owner.IPv6 {
@@ -100,6 +100,15 @@ func (s *Side) assessAddress(live provider.Serving, existing provider.LiveLoadBa
 		item.addCause(model.NewAddress, old, "its address, %s, went with a part that was deleted, so it gets %s", old, next)
 		item.Causes[len(item.Causes)-1].Past = true
 	}
+}
+
+// describeNext names where the clients of an abandoned address have to go. A side may have an address in each zone.
+func (s *Side) describeNext(live provider.Serving) string {
+	known := s.Desired.Known().Addresses
+	if added := lists.Without(known, live.Addresses); len(added) > 0 {
+		known = added
+	}
+	return cmp.Or(strings.Join(lists.NonEmpty(known), " or "), "a new one")
 }
 
 // retainsTooLate returns advice for a side that asks for retainAddress in the edit that releases its address, or "".

@@ -134,13 +134,16 @@ func (b *builder) desired() provider.Desired {
 		r := provider.Resource{Key: b.whitelist.key(), Body: b.whitelist, Firewall: true, Needs: b.whitelistNeeds()}
 		desired.Resources = append(desired.Resources, r)
 	}
+	var groups []*group
 	for _, l := range b.listeners {
 		l.group.removalWait = b.removalWait(l.group, b.listeners)
 		if !slices.ContainsFunc(desired.Resources, func(r provider.Resource) bool { return r.Key == l.group.key() }) {
+			groups = append(groups, l.group)
 			desired.Resources = append(desired.Resources, provider.Resource{Key: l.group.key(), Body: l.group, Needs: b.placement.needs()})
 		}
 		desired.Resources = append(desired.Resources, b.listenerResource(l))
 	}
+	b.waitTogether(groups)
 	b.warnOfUndrained()
 	desired.BeforeHandover = b.handoverWait(b.listeners)
 	desired.CheckChange = b.checkChange(b.listeners)

@@ -35,6 +35,8 @@ type group struct {
 	members     []member
 	// removalWait is set on a wanted group.
 	removalWait waitFunc
+	// allPortsWait, on a wanted group, holds its removals until every open port can do without the members that leave.
+	allPortsWait *backends.Wait
 	// longerDrains is set on a wanted group. It has the listeners whose new drain time has to be in force before a member leaves.
 	longerDrains []*listener
 }
@@ -101,7 +103,7 @@ func (g *group) Update(body provider.Body) []provider.Edit {
 	edits := slices.Concat(g.recording(live), g.reweighings(live), g.additions(without(g.members, live.members), live))
 	edits = append(edits, g.declared.edits(g.p, tagTarget{live.placement.balancer.id, groupType, live.id}, live.tags)...)
 	leaving := without(live.members, g.members)
-	wait := g.removalWait(g.members, leaving)
+	wait := backends.JoinWaits(g.removalWait(g.members, leaving), g.allPortsWait)
 	free, waiting := backends.Split(wait, leaving, func(m member) backends.Member { return backends.Member{ID: m.serverID} })
 	return slices.Concat(edits, live.removals(free, nil), live.removals(waiting, wait))
 }

@@ -100,16 +100,15 @@ func (pl *placement) probe() *backends.Probe {
 }
 
 func worstVerdicts(listeners []*listener, rows []wireHealth) backends.Verdicts {
-	worst := backends.Verdicts{}
-	for _, l := range listeners {
-		verdicts := l.verdictsIn(rows)
+	return backends.Worst(lists.Map(listeners, func(l *listener) backends.Verdicts {
+		verdicts, byVM := l.verdictsIn(rows), backends.Verdicts{}
 		for _, m := range l.group.members {
 			vm := backends.MemberKey{ID: m.serverID}
 			health := cmp.Or(verdicts[backends.MemberKey{ID: m.serverID, Port: m.port}], model.HealthUnknown)
-			if health.WorseThan(worst[vm]) {
-				worst[vm] = health
+			if health.WorseThan(byVM[vm]) {
+				byVM[vm] = health
 			}
 		}
-	}
-	return worst
+		return byVM
+	}))
 }

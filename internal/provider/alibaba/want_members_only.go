@@ -22,6 +22,7 @@ func (b *builder) desiredMembersOnly() provider.Desired {
 		return provider.Desired{Err: err}
 	}
 	desired := provider.Desired{Lineup: b.lineup}
+	var groups []*group
 	for _, live := range lists.Filter(b.placement.groups, func(g *group) bool { return len(g.users()) > 0 }) {
 		target, known := live.targetPort(ports)
 		if !known {
@@ -31,6 +32,7 @@ func (b *builder) desiredMembersOnly() provider.Desired {
 		g := new(*live)
 		g.members = b.membersAt(target, live, slices.ContainsFunc(live.users(), func(l *listener) bool { return l.check.protocol == udp }))
 		g.removalWait = b.removalWait(live, live.users())
+		groups = append(groups, g)
 		if len(without(live.members, g.members)) > 0 {
 			g.longerDrains = b.longerDrains(live)
 		}
@@ -39,6 +41,7 @@ func (b *builder) desiredMembersOnly() provider.Desired {
 			desired.Resources = append(desired.Resources, provider.Resource{Key: l.key(), Body: l, Needs: []model.Key{g.key()}})
 		}
 	}
+	b.waitTogether(groups)
 	desired.Warnings = b.warnings
 	return desired
 }

@@ -21,6 +21,21 @@ func (b *builder) removalWait(g *group, listeners []*listener) waitFunc {
 	}
 }
 
+// waitTogether has the wanted groups keep their members until all that serve today can let theirs go.
+func (b *builder) waitTogether(groups []*group) {
+	var waits []*backends.Wait
+	for _, g := range groups {
+		live := lists.Find(b.placement.groups, func(live *group) bool { return live.key() == g.key() })
+		if live != nil && slices.ContainsFunc(live.users(), (*listener).open) {
+			waits = append(waits, g.removalWait(g.members, without(live.members, g.members)))
+		}
+	}
+	all := backends.JoinWaits(waits...)
+	for _, g := range groups {
+		g.allPortsWait = all
+	}
+}
+
 func (b *builder) handover(probe, former *backends.Probe, staying, leaving []member) backends.Handover {
 	describe := b.snapshot.vms.describe
 	return backends.Handover{Probe: probe, Former: former, Staying: lists.Map(staying, describe), Leaving: lists.Map(leaving, describe)}

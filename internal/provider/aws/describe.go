@@ -52,6 +52,8 @@ type builder struct {
 	// groups and listeners are in the order of the ports.
 	groups    []*targetGroup
 	listeners []*listener
+	// servingWaits has the waits of the groups that serve today. Members leave no port until all have passed.
+	servingWaits []*backends.Wait
 
 	gaps     []provider.Gap
 	warnings model.Warnings

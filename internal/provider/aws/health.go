@@ -79,8 +79,7 @@ func (h healthCheck) asCheck() backends.Check {
 	}
 }
 
-// probe returns the means to read the health of some groups' members, or nil if there are no
-// groups. A member with no port stands for its VM, which is judged by its worst group.
+// probe returns the means to read the health of some groups' members, or nil if there are no groups.
 func (p *Provider) probe(groups []*targetGroup) *backends.Probe {
 	if len(groups) == 0 {
 		return nil
@@ -89,19 +88,15 @@ func (p *Provider) probe(groups []*targetGroup) *backends.Probe {
 		Check: groups[0].check.asCheck(), Spacing: healthSpacing * time.Duration(len(groups)),
 		Key: strings.Join(lists.Map(groups, func(g *targetGroup) string { return g.key.Name }), " "),
 		Read: func(ctx context.Context, _ []backends.Member) (backends.Verdicts, error) {
-			all := backends.Verdicts{}
+			var all []backends.Verdicts
 			for _, g := range groups {
 				verdicts, err := p.readVerdicts(ctx, g)
 				if err != nil {
 					return nil, err
 				}
-				for key, health := range verdicts {
-					if known, seen := all[key]; !seen || health.WorseThan(known) {
-						all[key] = health
-					}
-				}
+				all = append(all, verdicts)
 			}
-			return all, nil
+			return backends.Worst(all), nil
 		},
 	}
 }

@@ -39,8 +39,8 @@ type targetGroup struct {
 
 	// balancerARNs is set on a live group that a listener uses.
 	balancerARNs []string
-	// beforeLeaving, on a wanted group, returns the wait that has to pass before some members leave.
-	beforeLeaving func(leaving []backends.Member) *backends.Wait
+	// beforeLeaving, on a wanted group, returns the wait that has to pass before members leave.
+	beforeLeaving func() *backends.Wait
 }
 
 func (s *snapshot) liveTargetGroup(item elbtypes.TargetGroup) *targetGroup {

@@ -93,7 +93,7 @@ func (g *targetGroup) memberEdits(live []backends.Member) (edits []provider.Edit
 		edits = append(edits, edit)
 	}
 	if leaving := without(serving, g.members); len(leaving) > 0 {
-		wait := g.beforeLeaving(leaving)
+		wait := g.beforeLeaving()
 		free, delayed := backends.Split(wait, leaving, func(m backends.Member) backends.Member { return m })
 		edits = slices.Concat(edits, g.departure("deregister", free, nil), g.departure("hand over", delayed, wait))
 	}

@@ -54,14 +54,26 @@ func (b *builder) fill(g *targetGroup, target int32, live *targetGroup, open boo
 		return m.State != backends.Running
 	})
 	g.members = sortMembers(without(members, cannotJoin))
-	g.beforeLeaving = func(leaving []backends.Member) *backends.Wait {
+	own := b.removalWait(g, without(backends.Staying(ptr.Value(live).members), g.members))
+	if open && len(ptr.Value(live).balancerARNs) > 0 {
+		b.servingWaits = append(b.servingWaits, own)
+	}
+	g.beforeLeaving = func() *backends.Wait {
 		if !open {
 			return nil
 		}
-		probe := b.p.probe([]*targetGroup{g})
-		all := backends.Handover{Probe: probe, Former: probe, Staying: g.members, Leaving: leaving}
-		return b.lineup.Wait(append(b.zoneHandovers(g, leaving), all)...)
+		return backends.JoinWaits(append(slices.Clip(b.servingWaits), own)...)
 	}
+}
+
+// removalWait returns the wait that has to pass in one group, before some members leave it.
+func (b *builder) removalWait(g *targetGroup, leaving []backends.Member) *backends.Wait {
+	if len(leaving) == 0 {
+		return nil
+	}
+	probe := b.p.probe([]*targetGroup{g})
+	all := backends.Handover{Probe: probe, Former: probe, Staying: g.members, Leaving: leaving}
+	return b.lineup.Wait(append(b.zoneHandovers(g, leaving), all)...)
 }
 
 // handoverWait keeps the old listeners until the new ones have enough healthy members. It is

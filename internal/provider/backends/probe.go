@@ -83,6 +83,26 @@ func (vs Verdicts) Of(m Member) model.Health {
 	return cmp.Or(vs[MemberKey{m.ID, m.Port}], model.HealthUnknown)
 }
 
+// Worst joins the verdicts of a load balancer's ports. A member with no port stands
+// for its VM, which is judged by its worst port, and is not healthy if a port lacks it.
+func Worst(ports []Verdicts) Verdicts {
+	all := Verdicts{}
+	for _, verdicts := range ports {
+		for key, health := range verdicts {
+			if known, seen := all[key]; !seen || health.WorseThan(known) {
+				all[key] = health
+			}
+		}
+	}
+	for key, health := range all {
+		lacks := func(verdicts Verdicts) bool { return verdicts[key] == "" }
+		if key.Port == 0 && health == model.Healthy && slices.ContainsFunc(ports, lacks) {
+			all[key] = model.HealthUnknown
+		}
+	}
+	return all
+}
+
 // Healthy returns the members that get traffic.
 func (vs Verdicts) Healthy(members []Member) []Member {
 	return lists.Filter(members, func(m Member) bool { return vs.Of(m).Serves() })
