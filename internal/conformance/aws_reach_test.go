@@ -100,3 +100,27 @@ func TestAWSAMoveDoesNotWaitForMembersOutsideItsZones(t *testing.T) {
 		}
 	})
 }
+
+func TestAWSAZoneJoinsWhileOnlyOnePortHasItsMember(t *testing.T) {
+	onAWS(t, func(h *harness) {
+		web := lb{name: "web", ports: "80 90", vms: sixVMs()[:2], aws: v1.AWSOptions{Subnets: aws.Subnets()[:2]}}
+		h.apply(web)
+		web.vms = sixVMs()[:3]
+		h.fault(calls.Fault{Class: calls.Write, Effect: calls.Deny, Match: "RegisterTargets", Skip: 1})
+		h.wantError(h.try(request(web)).Err(), "RegisterTargets")
+		web.aws.Subnets = aws.Subnets()
+		h.apply(web)
+		h.checkConverged(web)
+	})
+}
+
+func TestAWSTurningCrossZoneOnEndsTheWaitForAZone(t *testing.T) {
+	onAWS(t, func(h *harness) {
+		h.setHealthy(false, "vm-4")
+		web := lb{name: "web", ports: "80", vms: sixVMs()[:5], aws: zonalIPs()}
+		first := h.apply(web).LoadBalancers[0].Address
+		web.vms, web.aws.CrossZone = sixVMs()[1:5], new(true)
+		h.apply(web)
+		h.wantServedBy(first, "tcp", 80, "vm-2", "vm-3", "vm-5")
+	})
+}

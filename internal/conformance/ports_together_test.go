@@ -25,6 +25,20 @@ func TestMembersStayOnEveryPortWhileNewOnesFailOnOne(t *testing.T) {
 	})
 }
 
+func TestAPortThatFailsOnOldAndNewMembersHoldsUpNoOther(t *testing.T) {
+	onClouds(t, cloudsWithACheckForEachPort(), func(h *harness) {
+		for _, vm := range sixVMs() {
+			h.editVM(vm, world.VMEdit{Failing: []world.Probe{{Port: 81}, {Port: 83}}})
+		}
+		web := lb{name: "web", ports: "80 81 82 83 84 85 86 87 88 89", noCheck: true, drain: "0s"}
+		ip := h.apply(web).LoadBalancers[0].Address
+		h.settle()
+		web.vms = []string{"vm-4", "vm-5"}
+		h.apply(web)
+		h.wantServedBy(ip, "tcp", 80, "vm-4", "vm-5")
+	})
+}
+
 func TestAMemberThatOnePortLacksIsNotHealthy(t *testing.T) {
 	onClouds(t, cloudsWithACheckForEachPort(), func(h *harness) {
 		web := lb{name: "web", ports: "80 90", vms: []string{"vm-1"}}

@@ -2,6 +2,7 @@ package service
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,7 +16,7 @@ import (
 // It also reads Ballast's other annotations for fields, which override the cloud's.
 func (cl Cluster) convertCheck(c *spec.Checked, svc *corev1.Service, ports nodePortSource) {
 	cloud := cl.dialect()
-	if cloud.checksNeedTCP && firstTCP(c.Spec.Ports) < 0 && strings.TrimSpace(svc.Annotations[ownPrefix+"healthCheck.port"]) == "" {
+	if cloud.checksNeedTCP && firstTCP(c.Spec.Ports) < 0 && !namesAnotherPort(svc) {
 		cl.NodeCheck = cmp.Or(cl.NodeCheck, v1.NodeCheckKubeProxy)
 	}
 	convertTrafficPolicy(c, svc, ports)
@@ -38,6 +39,12 @@ func (cl Cluster) convertCheck(c *spec.Checked, svc *corev1.Service, ports nodeP
 	if cl.NodeCheck == v1.NodeCheckKubeProxy || check.Protocol != before.Protocol || check.Port != before.Port || check.Path != before.Path {
 		c.Spec.PortChecks = nil // the user has said what to check
 	}
+}
+
+// namesAnotherPort reports whether Ballast's annotation has a port other than kube-proxy's checked.
+func namesAnotherPort(svc *corev1.Service) bool {
+	port := strings.TrimSpace(svc.Annotations[ownPrefix+"healthCheck.port"])
+	return port != "" && port != strconv.Itoa(model.NodeCheckPort)
 }
 
 func (cl Cluster) checksNodePorts() bool {

@@ -103,7 +103,7 @@ func (g *group) Update(body provider.Body) []provider.Edit {
 	edits := slices.Concat(g.recording(live), g.reweighings(live), g.additions(without(g.members, live.members), live))
 	edits = append(edits, g.declared.edits(g.p, tagTarget{live.placement.balancer.id, groupType, live.id}, live.tags)...)
 	leaving := without(live.members, g.members)
-	wait := backends.JoinWaits(g.removalWait(g.members, leaving), g.allPortsWait)
+	wait := backends.JoinWaits(g.allPortsWait, g.removalWait(g.members, leaving))
 	free, waiting := backends.Split(wait, leaving, func(m member) backends.Member { return backends.Member{ID: m.serverID} })
 	return slices.Concat(edits, live.removals(free, nil), live.removals(waiting, wait))
 }

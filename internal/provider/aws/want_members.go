@@ -114,12 +114,18 @@ func (b *builder) zoneWait(name string) *backends.Wait {
 	return b.lineup.Wait(handover)
 }
 
-func (b *builder) healthIn(ctx context.Context, zone string) ([]model.Health, error) {
-	groups := b.kept.servingGroups()
-	members := b.inZone(zone, backends.Staying(membersOf(groups)))
-	if len(members) == 0 {
-		return nil, nil
+// healthIn returns the health of a zone's members, once for each group that they are in.
+func (b *builder) healthIn(ctx context.Context, zone string) (all []model.Health, err error) {
+	for _, g := range b.kept.servingGroups() {
+		members := b.inZone(zone, backends.Staying(g.members))
+		if len(members) == 0 {
+			continue
+		}
+		verdicts, err := b.p.readVerdicts(ctx, g)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, lists.Map(members, verdicts.Of)...)
 	}
-	verdicts, err := b.p.probe(groups).Read(ctx, members)
-	return lists.Map(members, verdicts.Of), err
+	return all, nil
 }

@@ -36,7 +36,7 @@ func (b *builder) isFixed(z zone) bool {
 
 // zoneHandovers returns a handover for each fixed IP that only the members of its own zone serve.
 func (b *builder) zoneHandovers(g *targetGroup, leaving []backends.Member) (handovers []backends.Handover) {
-	if b.kept == nil || b.kept.attributes.isOn(crossZone) {
+	if b.kept == nil || b.kept.attributes.isOn(crossZone) || b.balancer != nil && b.balancer.attributes.isOn(crossZone) {
 		return nil
 	}
 	for _, z := range lists.Filter(b.kept.zones, b.isFixed) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ballast/ballast/internal/lists"
@@ -38,6 +39,8 @@ type rollout struct {
 	// settling is how long health stays out of date if the check changes too, and is otherwise zero. The failures of
 	// leaving members are then ignored, since they may have been serving well under the old check.
 	settling time.Duration
+	// passed stays set, since several Waits may share the rollout, and Leaving has no health once it has left.
+	passed atomic.Bool
 }
 
 func newWait(rollouts []*rollout) *Wait {
@@ -128,10 +131,11 @@ func (w *Wait) AwaitSharing(ctx context.Context, shared *Reader, waiting func())
 func (w *Wait) poll(ctx context.Context, shared *Reader, waiting func()) error {
 	started := time.Now()
 	for _, r := range distinct(w.rollouts) {
-		for {
+		for !r.passed.Load() {
 			obstacle := r.check(ctx, shared, time.Since(started))
 			waited := time.Since(started)
-			if obstacle == nil {
+			if obstacle == nil || r.passed.Load() {
+				r.passed.Store(true)
 				break
 			}
 			if retry.ClassOf(obstacle) == retry.Denied || waited >= r.timeout {
