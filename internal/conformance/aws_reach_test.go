@@ -109,7 +109,12 @@ func TestAWSAZoneJoinsWhileOnlyOnePortHasItsMember(t *testing.T) {
 		h.fault(calls.Fault{Class: calls.Write, Effect: calls.Deny, Match: "RegisterTargets", Skip: 1})
 		h.wantError(h.try(request(web)).Err(), "RegisterTargets")
 		web.aws.Subnets = aws.Subnets()
-		h.apply(web)
+		options := ballast.ApplyOptions{Progress: func(event ballast.Event) {
+			if event.Step.Err != nil {
+				h.Errorf("%s %s failed: %v", event.Step.Kind, event.Step.Name, event.Step.Err)
+			}
+		}}
+		h.must(h.client.Apply(h.Context(), h.plan(request(web)), options).Err())
 		h.checkConverged(web)
 	})
 }
