@@ -84,7 +84,9 @@ func (b *builder) warnOfZones() {
 func (b *builder) noteSilencedZones(reachesNone bool) {
 	serving, next := b.dependable(), lists.Filter(b.lineup.Members, isRunning)
 	if b.kept.attributes.isOn(crossZone) {
-		next = backends.Without(next, backends.Without(next, serving)) // cross-zone is turned off before new members join
+		// If cross-zone is being turned off, that comes before new members join, so they do not count.
+		joining := backends.Without(next, serving)
+		next = backends.Without(next, joining)
 	}
 	if reachesNone && len(serving) > 0 && len(b.balancer.leaving(b.kept.zones)) == 0 {
 		b.gaps = append(b.gaps, provider.Gap{Why: "its traffic stops, since no member would be in a zone where it has a subnet", Losing: serving})

@@ -39,7 +39,8 @@ type rollout struct {
 	// settling is how long health stays out of date if the check changes too, and is otherwise zero. The failures of
 	// leaving members are then ignored, since they may have been serving well under the old check.
 	settling time.Duration
-	// passed stays set, since several Waits may share the rollout, and Leaving has no health once it has left.
+	// passed is set for good once any Wait that shares the rollout has seen it pass. A later
+	// check could fail, since members that have left have no health to compare with.
 	passed atomic.Bool
 }
 
